@@ -1,0 +1,30 @@
+"""Fast, exact distances and similarities between vectors and between groups.
+
+Any metric (`list_metrics`) works with any output.
+
+>>> import fastmetric as fm
+>>> fm.cdist([[0, 0], [3, 4]])
+array([[0., 5.],
+       [5., 0.]])
+"""
+
+from fastmetric import reference
+from fastmetric.engine.backends import backend, backends
+from fastmetric.metrics.metric import Metric
+from fastmetric.metrics.registry import list_metrics
+from fastmetric.outputs.matrices import cdist, paired, pdist
+from fastmetric.outputs.squareform import squareform
+from fastmetric.version import __version__
+
+__all__ = [
+    "Metric",
+    "__version__",
+    "backend",
+    "backends",
+    "cdist",
+    "list_metrics",
+    "paired",
+    "pdist",
+    "reference",
+    "squareform",
+]

@@ -1,0 +1,107 @@
+"""The ``numpy`` back end: a kernel that evaluates a formula, and NumPy twins of the sinks."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastmetric.types import Array
+
+BLOCK_ELEMENTS = 1 << 16
+"""The size of a formula's temporaries, which keeps them in cache."""
+
+
+class Sink(Protocol):
+    def add(self, values: Array, first_row: int, first_column: int) -> None: ...
+
+
+class FormulaKernel:
+    """Evaluates ``formula(x, y)``, which broadcasts over all axes but the last."""
+
+    def __init__(
+        self,
+        formula: Callable[[Array, Array], Array],
+        convert: Callable[[Any], Array],
+        dtype: np.dtype[Any],
+        row_by_row: bool = False,
+    ) -> None:
+        self.formula, self.convert, self.dtype = formula, convert, dtype
+        self.row_by_row = row_by_row
+
+    def values(self, x: Array, y: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(self.formula(x, y)).astype(self.dtype, copy=False)
+
+    def run(
+        self,
+        x: Array,
+        y: Array,
+        first_row: int,
+        first_column: int,
+        diagonal: bool,
+        direct: Sink | None,
+        mirror: Sink | None,
+        stop: bytearray,
+    ) -> None:
+        pairs = max(1, BLOCK_ELEMENTS // max(1, x.shape[1]))
+        height = 1 if self.row_by_row else max(1, min(len(x), math.isqrt(pairs)))
+        width = pairs // height
+        for i in range(0, len(x), height):
+            rows = x[i : i + height, None]
+            # A user's function is never called on a pair that the condensed form leaves out.
+            start = i + (self.row_by_row and mirror is None) if diagonal else 0
+            for j in range(start, len(y), width):
+                if stop[0]:
+                    return
+                values = self.values(rows, y[None, j : j + width])
+                if direct is not None:
+                    direct.add(values, first_row + i, first_column + j)
+                skipped = max(0, i + height - j) if diagonal else 0
+                if mirror is not None and skipped < values.shape[1]:
+                    mirror.add(values[:, skipped:].T, first_column + j + skipped, first_row + i)
+
+    def run_paired(self, x: Array, y: Array, first: int, sink: Sink) -> None:
+        step = max(1, BLOCK_ELEMENTS // max(1, x.shape[1]))
+        for i in range(0, len(x), step):
+            sink.add(self.values(x[i : i + step], y[i : i + step])[None], 0, first + i)
+
+
+class Store:
+    def __init__(self, out: Array) -> None:
+        self.out = out
+
+    def add(self, values: Array, first_row: int, first_column: int) -> None:
+        self.out[first_row:, first_column:][: values.shape[0], : values.shape[1]] = values
+
+
+def _above_diagonal(condensed: Array, side: int, i: int) -> Array:
+    """Row i's entries for the columns from i + 1 on."""
+    start = i * side - i * (i + 1) // 2
+    return condensed[start : start + side - i - 1]
+
+
+class Condensed:
+    def __init__(self, out: Array) -> None:
+        self.out, self.side = out, math.isqrt(2 * len(out)) + 1
+
+    def add(self, values: Array, first_row: int, first_column: int) -> None:
+        for i, row in enumerate(values, first_row):
+            kept = row[max(0, i + 1 - first_column) :]
+            start = max(0, first_column - i - 1)
+            _above_diagonal(self.out, self.side, i)[start : start + len(kept)] = kept
+
+
+def expand(condensed: Array, square: Array, first: int, last: int) -> None:
+    for i in range(first, last):
+        square[i, i] = 0
+        square[i, i + 1 :] = square[i + 1 :, i] = _above_diagonal(condensed, len(square), i)
+
+
+def condense(square: Array, condensed: Array, first: int, last: int) -> None:
+    for i in range(first, last):
+        _above_diagonal(condensed, len(square), i)[:] = square[i, i + 1 :]
+
+
+def quick_matrix(*_: object) -> None:
+    """Only the compiled back ends have a shortcut for small calls."""

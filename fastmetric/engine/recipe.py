@@ -1,0 +1,47 @@
+"""How the compiled kernels compute a metric."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from fastmetric.types import Array
+
+Pass = tuple[str, int, int, int]
+"""A step, where it starts in a prepared row of X and in one of Y, and its length."""
+
+
+class Recipe(NamedTuple):
+    """Names a preparation, steps and a finish from ``src/kernels/recipe.pxi``, with constants."""
+
+    width: int
+    """The elements of a row, after `convert`."""
+    passes: tuple[Pass, ...]
+    finish: str
+    preparation: str = "AS_GIVEN"
+    lanes: Literal["real", "double", "words"] = "real"
+    """The type of a row's elements: either precision, float64 only, or 32-bit words."""
+    convert: Callable[[Any], Any] | None = None
+    """Turns a block of an operand into rows. Each row's result must depend on that row alone."""
+    similarity: bool = False
+    power: float = 2.0
+    """The power of the differences; for a plain sum, its degree of homogeneity."""
+    factor: float = 1.0
+    offset: float = 0.0
+    ceiling: float = math.inf
+    weights: Array | None = None
+    scales: Array | None = None
+    whitener: Array | None = None
+    planes: int = 1
+    cutoff: float = math.nan
+    height: float = 0.0
+
+
+def whole_row(features: int, step: str, finish: str, **constants: Any) -> Recipe:
+    """The usual recipe: one step over all the features."""
+    return Recipe(features, ((step, 0, 0, features),), finish, **constants)
+
+
+def two_steps(features: int, first: str, second: str, finish: str, **constants: Any) -> Recipe:
+    """A recipe whose finish combines two steps over all the features."""
+    passes = ((first, 0, 0, features), (second, 0, 0, features))
+    return Recipe(features, passes, finish, **constants)

@@ -1,0 +1,101 @@
+"""The table of metrics, which the outputs, the tests, the benchmarks and the manual all read."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from fastmetric.engine.recipe import Recipe
+from fastmetric.types import Array
+
+Formula = TypeVar("Formula", bound=Callable[..., Array])
+Axiom = bool | Callable[..., bool]
+"""Whether an axiom holds, or a function of the parameters that says so."""
+
+
+class _Required:
+    def __repr__(self) -> str:
+        return "required"
+
+
+REQUIRED = _Required()
+
+
+class Definition(NamedTuple):
+    """One metric, as `list_metrics` gives it."""
+
+    name: str
+    summary: str
+    """The formula and its edge cases, in a line."""
+    formula: Callable[..., Array]
+    """``formula(x, y, **arguments)`` in NumPy, over the last axis and broadcast over the rest."""
+    recipe: Callable[..., Recipe | None] | None = None
+    """``recipe(features, **arguments)`` for the compiled kernels; None where they have none."""
+    aliases: tuple[str, ...] = ()
+    kind: str = "real"
+    """What a row holds: real, distribution, categorical, binary or mixed."""
+    range: tuple[float, float] = (0.0, math.inf)
+    similarity: bool = False
+    counts: bool = False
+    """Whether values are whole numbers up to the number of features."""
+    parameters: Mapping[str, Any] = {}
+    """The parameters, with their defaults."""
+    symmetric: Axiom = True
+    triangle_inequality: Axiom = False
+    fit: Callable[..., dict[str, Any]] | None = None
+    """``fit(operands, **parameters)`` gives the arguments. Without it they are the parameters."""
+    check: Callable[..., None] | None = None
+    """``check(operand, name, **arguments)`` refuses rows outside the formula's domain."""
+
+    per_row: str | None = None
+    """A parameter that may hold a value per row of Y. It then arrives as the rows' last column."""
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} metric {self.name}: {self.summary}>"
+
+
+_BY_NAME: dict[str, Definition] = {}
+
+
+def register(definition: Definition) -> None:
+    for name in (definition.name, *definition.aliases):
+        assert name not in _BY_NAME, name
+        _BY_NAME[name] = definition
+
+
+def metric(summary: str, **fields: Any) -> Callable[[Formula], Formula]:
+    """Register a formula under its function's name."""
+
+    def decorate(formula: Formula) -> Formula:
+        register(Definition(formula.__name__, summary, formula, **fields))
+        return formula
+
+    return decorate
+
+
+def list_metrics() -> list[Definition]:
+    """Every metric, as records with `name`, `aliases`, `kind`, `range`, `similarity` and more.
+
+    >>> next(m for m in list_metrics() if m.name == "cityblock").aliases[:2]
+    ('manhattan', 'l1')
+    """
+    return [definition for name, definition in _BY_NAME.items() if name == definition.name]
+
+
+def lookup(name: str) -> Definition:
+    found = _BY_NAME.get(name) or _BY_NAME.get(name := name.lower())
+    if found is not None:
+        return found
+    if f"{name}_similarity" in _BY_NAME:
+        raise ValueError(
+            f"metric {name!r} could mean either {name + '_similarity'!r} or "
+            f"{name + '_distance'!r}; say which"
+        )
+    raise ValueError(f"Unknown Distance Metric: {name}; {nearest_names(name, _BY_NAME)}")
+
+
+def nearest_names(name: str, valid: Iterable[str]) -> str:
+    """The end of an error message, offering the valid names most like a wrong one."""
+    import difflib
+
+    nearest = difflib.get_close_matches(name, list(valid), cutoff=0)
+    return f"the nearest valid names are {', '.join(map(repr, nearest))}"

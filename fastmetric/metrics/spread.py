@@ -1,0 +1,148 @@
+"""Column statistics and whitening, estimated block by block and ignoring gaps."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastmetric.operands.gateway import row_blocks
+from fastmetric.types import Array, Operand
+
+EPSILON = 2.0**-52
+
+
+class Columns(NamedTuple):
+    """Statistics of each column's finite values."""
+
+    count: Array
+    low: Array
+    high: Array
+    mean: Array
+    deviation: Array
+    """The root of the sum of squared deviations: exactly 0 for a constant column."""
+
+
+def _finite_blocks(operands: Sequence[Operand], whole_rows: bool) -> Iterator[tuple[Array, bool]]:
+    """Float64 blocks, and whether they have gaps: NaN where a value is not finite."""
+    for block in row_blocks(operands):
+        block = block.astype(np.float64, copy=False)
+        finite = np.isfinite(block)
+        if finite.all():
+            yield block, False
+        elif whole_rows:
+            yield block[finite.all(axis=1)], False
+        else:
+            yield np.where(finite, block, np.nan), True
+
+
+def column_statistics(operands: Sequence[Operand], whole_rows: bool = False) -> Columns:
+    """With `whole_rows`, a row that has a gap is left out altogether."""
+    features = operands[0].shape[1]
+    low = high = np.full(features, np.nan)
+    count, shift, squares = np.zeros((3, features))
+    for block, _ in _finite_blocks(operands, whole_rows):
+        low = np.fmin(low, np.fmin.reduce(block, axis=0, initial=np.nan))
+        high = np.fmax(high, np.fmax.reduce(block, axis=0, initial=np.nan))
+    # Measured from the least value in units of a power of two, no square overflows or cancels.
+    unit = np.ldexp(1.0, np.clip(np.frexp(np.fmax(-low, high))[1], -1000, 1000))
+    for block, gapped in _finite_blocks(operands, whole_rows):
+        block = block * (1 / unit)
+        block -= low / unit
+        size = (block == block).sum(axis=0) if gapped else len(block)
+        mean = (np.nansum if gapped else np.sum)(block, axis=0) / np.maximum(size, 1)
+        block -= mean
+        if gapped:
+            np.nan_to_num(block, copy=False)
+        share = size / np.maximum(count + size, 1)
+        squares += np.einsum("ij,ij->j", block, block) + (mean - shift) ** 2 * count * share
+        shift += (mean - shift) * share
+        count += size
+    return Columns(count, low, high, (low / unit + shift) * unit, np.sqrt(squares) * unit)
+
+
+def _centred_blocks(operands: Sequence[Operand], columns: Columns) -> Iterator[Array]:
+    """Far from the origin the mean itself is rounded, so what it misses is taken off as well."""
+    blocks = _finite_blocks(operands, True)
+    missed = sum((block - columns.mean).sum(axis=0) for block, _ in blocks) / columns.count
+    return (block - columns.mean - missed for block, _ in _finite_blocks(operands, True))
+
+
+def singular(subject: str) -> ValueError:
+    return ValueError(
+        f"{subject} is singular: a feature is constant or a combination of others, or there are "
+        "no more rows than features. Use 'euclid_mahalanobis', which allows this."
+    )
+
+
+def whiten_correlation(correlation: Array, subject: str) -> Array:
+    """W with ``W' W = inverse(correlation)``. Rank is judged here, free of the features' units."""
+    values, vectors = np.linalg.eigh(correlation)
+    if len(values) and values[0] <= 8 * len(values) * EPSILON * values[-1]:
+        raise singular(subject)
+    return np.asarray((vectors / np.sqrt(values)).T)
+
+
+def whiten_covariance(cov: Array, subject: str) -> Array:
+    """W with ``W' W = inverse(cov)``."""
+    square_root(cov, subject)
+    spread = np.sqrt(np.maximum(np.diagonal(cov), 0))
+    if not spread.all():
+        raise singular(subject)
+    return whiten_correlation(_symmetric(cov) / spread / spread[:, None], subject) / spread
+
+
+def whiten_rows(operands: Sequence[Operand], subject: str) -> tuple[Array, Array]:
+    """The mean of the complete rows, and W with ``W' W = inverse(their covariance)``."""
+    columns = column_statistics(operands, whole_rows=True)
+    features = len(columns.mean)
+    if features and (columns.count[0] <= features or not columns.deviation.all()):
+        raise singular(subject)
+    correlation = np.zeros((features, features))
+    for block in _centred_blocks(operands, columns):
+        block /= columns.deviation
+        correlation += block.T @ block
+    scales = np.sqrt(columns.count - 1) / columns.deviation
+    return columns.mean, whiten_correlation(correlation, subject) * scales
+
+
+def covariance_root(operands: Sequence[Operand]) -> tuple[Array, Array]:
+    """The mean of the complete rows, and R with ``R' R = their covariance`` (0 for one row).
+
+    R comes from the centred rows themselves: in large units, a covariance has already rounded
+    away what distinguishes it from a singular one.
+    """
+    columns = column_statistics(operands, whole_rows=True)
+    root = np.zeros((0, len(columns.mean)))
+    if not columns.count.any():
+        return np.zeros_like(columns.mean), root
+    for block in _centred_blocks(operands, columns):
+        root = np.linalg.qr(np.vstack([root, block]), mode="r")
+    return columns.mean, root / np.sqrt(np.maximum(columns.count - 1, 1))
+
+
+def whiten_shrunk(root: Array) -> Array:
+    """W with ``W' W = inverse(R' R + I)``."""
+    upper = np.linalg.qr(np.vstack([root, np.eye(root.shape[1])]), mode="r")
+    return np.asarray(np.linalg.inv(upper).T)
+
+
+def _symmetric(matrix: Array) -> Array:
+    return np.asarray(matrix / 2 + matrix.T / 2)
+
+
+def square_root(matrix: Array, subject: str) -> Array:
+    """R with ``R' R`` the symmetric part of a positive semi-definite matrix."""
+    matrix = _symmetric(matrix)
+    try:
+        return np.asarray(np.linalg.cholesky(matrix).T)
+    except np.linalg.LinAlgError:
+        pass
+    # Scaled to a unit diagonal, small features keep their digits. Unscaled, the rounding noise
+    # that a pseudo-inverse leaves in place of zeros is not mistaken for a negative direction.
+    diagonal = np.diagonal(matrix)
+    for spread in np.sqrt(np.where(diagonal > 0, diagonal, 1)), np.ones(len(matrix)):
+        values, vectors = np.linalg.eigh(matrix / spread / spread[:, None])
+        noise = 8 * len(values) * EPSILON * np.abs(values).max()
+        if values[0] >= -noise:
+            return np.asarray((vectors * np.sqrt(np.where(values > noise, values, 0))).T * spread)
+    raise ValueError(f"{subject} must be positive semi-definite, but has a negative eigenvalue")

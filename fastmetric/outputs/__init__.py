@@ -1,0 +1,1 @@
+"""The public outputs. Each checks its input, plans a job, and runs it into a sink."""

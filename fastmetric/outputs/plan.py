@@ -1,0 +1,131 @@
+"""From a metric and its operands to a job: the result's type, the precision and the kernel."""
+
+import functools
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from fastmetric.engine import backends, fallback
+from fastmetric.engine.job import Job
+from fastmetric.engine.recipe import Recipe
+from fastmetric.metrics.binding import Bound, bind
+from fastmetric.metrics.metric import Metric
+from fastmetric.types import Operand
+
+FLOAT64, FLOAT32, INT32 = np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.int32)
+LONG_DOUBLE = np.dtype(np.longdouble)
+
+STEP_COSTS = {"POWER": 0.5, "MIXTURE_ENTROPY": 0.3, "RELATIVE": 0.17}
+"""Rough nanoseconds per float64 feature, which size the cells. Other steps take `STEP_COST`."""
+STEP_COST, FINISH_COST, FORMULA_COST = 0.025, 0.6, 5.0
+
+
+def plan(
+    metric: Metric,
+    x: Operand,
+    y: Operand,
+    dtype: Any,
+    sample: Sequence[Operand],
+    names: tuple[str, str] = ("X", "Y"),
+) -> Job:
+    bound = bind(metric, x, y, sample, names)
+    result = result_type(bound, dtype)
+    kernels = backends.kernels
+    recipe = None if kernels is fallback or result.char == "g" else _recipe(bound)
+    if recipe is None:
+        return _formula_job(bound, metric, result)
+    if bound.cut is not None:
+        recipe = recipe._replace(cutoff=bound.cut[0], height=bound.cut[1], lanes="double")
+    single = result == FLOAT32 and recipe.lanes == "real" and _fits_single(bound, recipe)
+    kernel = kernels.Kernel(recipe, "f" if single else "d", "i" if bound.counts else result.char)
+    cost = 0.0
+    for step, _, _, length in recipe.passes:
+        cost += STEP_COSTS.get(step, STEP_COST) * length
+    return Job(
+        bound.x,
+        bound.y,
+        kernels,
+        kernel,
+        recipe.convert,
+        result,
+        metric.symmetric,
+        metric.similarity,
+        row_bytes=recipe.width * (4 if single else 8),
+        pair_cost=(FINISH_COST + cost) / (1 + single),
+    )
+
+
+def result_type(bound: Bound, dtype: Any) -> np.dtype[Any]:
+    if dtype is None:
+        if bound.counts:
+            return INT32
+        return LONG_DOUBLE if bound.x.dtype.char == "g" or bound.y.dtype.char == "g" else FLOAT64
+    result: np.dtype[Any] = np.dtype(dtype)
+    if not result.isnative or result.char not in ("fdgbBhHiIlLqQ" if bound.counts else "fdg"):
+        kinds = "an integer type, float32 or float64" if bound.counts else "float32 or float64"
+        raise TypeError(f"the result's dtype must be {kinds} in native byte order, not {result}")
+    if bound.counts:
+        most = 2 ** (np.finfo(result).nmant + 1) if result.kind == "f" else np.iinfo(result).max
+        if bound.features > most:
+            raise ValueError(
+                f"a count over {bound.features} features may not fit dtype {result}; use a wider one"
+            )
+    return result
+
+
+def _recipe(bound: Bound) -> Recipe | None:
+    make = bound.definition.recipe
+    if make is None or bound.features == 0 or not bound.fits_double():
+        return None
+    return make(bound.features, **bound.arguments)
+
+
+def _fits_single(bound: Bound, recipe: Recipe) -> bool:
+    """Whether float32 holds the rows exactly, and the constants with room to spare."""
+    if not (np.can_cast(bound.x.dtype, FLOAT32) and np.can_cast(bound.y.dtype, FLOAT32)):
+        return False
+    weights = recipe.weights
+    if weights is not None and not ((weights == 0) | ((weights > 1e-9) & (weights < 1e9))).all():
+        return False
+    return 1e-9 < recipe.factor < 1e9
+
+
+def _formula_job(bound: Bound, metric: Metric, result: np.dtype[Any]) -> Job:
+    user_code = bound.definition.kind == "any"
+    rows = bound.formula_rows()
+    kernel = fallback.FormulaKernel(bound.formula(), rows, result, row_by_row=user_code)
+    return Job(
+        bound.x,
+        bound.y,
+        fallback,
+        kernel,
+        None,
+        result,
+        metric.symmetric,
+        metric.similarity,
+        row_bytes=8 * max(1, bound.features),
+        pair_cost=FORMULA_COST * (400 if user_code else bound.features + 4),
+        inline=user_code,
+    )
+
+
+@functools.lru_cache(maxsize=512)
+def _plain_kernel(kernels: ModuleType, name: str, features: int) -> Any:
+    try:
+        metric = Metric(name)
+    except (TypeError, ValueError):
+        return None  # the full path reports it
+    definition = metric.definition
+    if definition.fit or definition.check or definition.counts or not metric.symmetric:
+        return None
+    recipe = definition.recipe and definition.recipe(features, **metric.params)
+    if not isinstance(recipe, Recipe) or recipe.convert is not None:
+        return None
+    return kernels.Kernel(recipe, "d", "d")
+
+
+def plain_kernel(name: str, features: int) -> Any:
+    """The float64 kernel of a symmetric metric that needs no planning, or None."""
+    return _plain_kernel(backends.kernels, name, features)

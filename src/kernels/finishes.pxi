@@ -1,0 +1,101 @@
+# The finishes on real lanes: a pair's value from its sums and its rows' statistics.
+#
+# A finish has no branch on the data. It marks the lanes where its short formula may have lost
+# accuracy, and careful.pxi recomputes those pairs.
+
+
+cdef inline unsigned unsafe(Real v) noexcept nogil:
+    """The lanes that may have underflowed or overflowed. NaN is not among them."""
+    return where((v < like(&v, least_safe(&v))) | (v > like(&v, most_safe(&v))))
+
+
+cdef inline double rounding_noise(Recipe* recipe, Real* p) noexcept nogil:
+    """More than a bounded ratio can be off by, so that equal rows always fall below it."""
+    return 1e-8 if Real is f64v else 1.2e-7 * (256 + recipe.length // 64)
+
+
+cdef inline Real finish_real(
+    Finish finish, Recipe* recipe, Real a, Real b, Real c, Real sx, Real sy, unsigned* doubt
+) noexcept nogil:
+    """a, b and c are the sums of the passes; sx and sy are the statistics of the two rows."""
+    cdef Real zero = like(&a, 0), one = like(&a, 1), infinity = like(&a, INFINITY)
+    cdef Real factor = like(&a, recipe.factor), both = sx + sy, value
+    doubt[0] = 0
+    if finish == SUM:
+        doubt[0] = where(a == infinity)
+        return vmin(like(&a, recipe.ceiling), a * factor)
+    if finish == PRODUCT:
+        doubt[0] = where((vabs(a) == infinity) | (a != a))
+        return a
+    if finish == ROOT:
+        doubt[0] = unsafe(a)
+        return vmin(like(&a, recipe.ceiling), vsqrt(a * factor))
+    if finish == WHITENED_ROOT:
+        # Whitening rounds each row by its norm, which swamps a much smaller distance.
+        doubt[0] = unsafe(a) | where(a < both * like(&a, 4e-6)) | where((a != a) & (both == both))
+        return vsqrt(a)
+    if finish == GAPPED_ROOT:
+        doubt[0] = unsafe(a) & where(b > zero)
+        return vsqrt(a) * vsqrt(like(&a, recipe.length) / b)
+    if finish == MAXIMUM:
+        doubt[0] = where(both == infinity)
+        return choose(both == both, a, both)
+    if finish == OCTAGON:
+        doubt[0] = where(a + a == infinity)
+        return vmax(b, (a + a) / like(&a, 3))
+    if finish == RELATIVE_SUM:
+        doubt[0] = where(both == infinity)
+        return a
+    if finish == QUOTIENT:
+        doubt[0] = where((a == infinity) | (b == infinity))
+        return a / b
+    if finish == COUNT:
+        return vfma(a, factor, like(&a, recipe.offset))
+    if finish == SHARE:
+        value = like(&a, recipe.total)
+        return vmin(one, vmax(zero, (value - a if recipe.similarity else a) / value))
+    if finish == COSINE:
+        value = one - a
+        doubt[0] = where(value < like(&a, rounding_noise(recipe, &a)))
+        return vmax(-one, a) if recipe.similarity else vmin(one + one, value) * factor
+    if finish == OVERLAP:
+        # Shared over combined: Tanimoto from dot products, Ruzicka from minima.
+        b = both - a
+        value = choose(both == zero, zero, (b - a) / b)
+        doubt[0] = unsafe(both) | where(value < like(&a, rounding_noise(recipe, &a)))
+        if recipe.similarity:
+            value = choose(both == zero, one, a / b)
+            return vmin(one, vmax(like(&a, 1 - recipe.ceiling), value))
+        return vmin(like(&a, recipe.ceiling), vmax(zero, value))
+    if finish == RELATIVE_ROOT:
+        doubt[0] = unsafe(both * both) | where(a == infinity)
+        value = vmin(one, choose(both == zero, zero, vsqrt(a) / both))
+        return one - value if recipe.similarity else value
+    if finish == GAUSSIAN:
+        # The factor is 1 / sigma, unless sigma is Y's statistic.
+        doubt[0] = unsafe(a)
+        b = one / sy if recipe.preparation == LAST else factor
+        value = vexp2(a * b * b * like(&a, -0.5 * math.M_LOG2E))
+        return value if recipe.similarity else one - value
+    if Real is f64v:
+        return finish_double(finish, recipe, a, b, c, sx, sy, doubt)
+    else:
+        return a
+
+
+cdef inline f64v finish_double(
+    Finish finish, Recipe* recipe, f64v a, f64v b, f64v c, f64v sx, f64v sy, unsigned* doubt
+) noexcept nogil:
+    """The finishes that need logarithms or trigonometry, which exist in float64 only."""
+    cdef f64v half = splat_f64(0.5), value
+    if finish == POWER_ROOT:
+        doubt[0] = unsafe(a)
+        return vpow(a, splat_f64(1 / recipe.power))
+    # GREAT_CIRCLE: a and b are the gaps in latitude and longitude. The arcsine is ill-conditioned
+    # near the antipode, and a gap of about a whole turn has lost its low bits.
+    value = sine_squared(a * half) + sx * sy * sine_squared(b * half)
+    doubt[0] = unsafe(value) | where(
+        (value > splat_f64(0.9999)) | ((b > splat_f64(3)) & (value < b * b * splat_f64(1e-7)))
+    )
+    value = arcsine(vsqrt(vmin(splat_f64(1), value)))
+    return value + value

@@ -1,0 +1,193 @@
+# What Python sees: a recipe made ready to run.
+
+cdef dict STEPS = dict(Step.__members__)
+cdef dict PREPARATIONS = dict(Preparation.__members__)
+cdef dict FINISHES = dict(Finish.__members__)
+cdef dict KINDS = {"d": F64, "f": F32, "i": I32}
+cdef int TYPE_NUMBERS[3]
+TYPE_NUMBERS = [cnp.NPY_FLOAT64, cnp.NPY_FLOAT32, cnp.NPY_UINT32]
+cdef char NEVER_STOP = 0
+
+cdef enum:
+    QUICK_WORK = 200000  # pair-features below which a call is too short for a second thread
+
+
+cdef inline bint has_plain_rows(object array, int type_number) noexcept:
+    """Whether the kernels can read an array in place."""
+    return (
+        cnp.PyArray_CheckExact(array)
+        and cnp.PyArray_NDIM(<cnp.ndarray>array) == 2
+        and cnp.PyArray_TYPE(<cnp.ndarray>array) == type_number
+        and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>array)
+        and (
+            cnp.PyArray_STRIDE(<cnp.ndarray>array, 1) == cnp.PyArray_ITEMSIZE(<cnp.ndarray>array)
+            or cnp.PyArray_DIM(<cnp.ndarray>array, 1) == 1
+        )
+    )
+
+
+cdef inline Rows rows_of(cnp.ndarray array) noexcept:
+    return Rows(
+        cnp.PyArray_BYTES(array), cnp.PyArray_STRIDE(array, 0), cnp.PyArray_DIM(array, 0), NULL
+    )
+
+
+cdef inline void* address(Sink sink) noexcept:
+    if sink is None:
+        return NULL
+    return <void*>sink
+
+
+@cython.final
+cdef class Kernel:
+    """Computes one metric on rows of one width and type. It never changes, so threads share it.
+
+    `lanes` and `result` are type codes: "d" for float64, "f" for float32, "i" for 32-bit words.
+    """
+
+    cdef Recipe recipe, in_double
+    cdef list arrays  # owns what the recipes point to
+
+    def __cinit__(self, source, str lanes not None, str result not None):
+        cdef Recipe* r = &self.recipe
+        cdef Pass* p
+        self.arrays = []
+        r.preparation, r.finish = PREPARATIONS[source.preparation], FINISHES[source.finish]
+        r.lanes = r.working = KINDS[lanes]
+        r.result = KINDS[result]
+        r.width = source.width
+        r.prepared_width = r.width * (2 if r.preparation >= LOG_SHARES else 1)
+        r.packed_start, r.packed_stop = r.prepared_width, 0
+        for step, x_start, y_start, length in source.passes:
+            if r.n_passes == MOST_PASSES:
+                raise ValueError("a recipe has too many passes")
+            p = &r.passes[r.n_passes]
+            p[0] = Pass(STEPS[step], x_start, y_start, length)
+            if p.length < 1 or max(p.x_start, p.y_start) + p.length > r.prepared_width:
+                raise ValueError("a pass reads outside the row")
+            r.packed_start = min(r.packed_start, p.y_start)
+            r.packed_stop = max(r.packed_stop, p.y_start + p.length)
+            r.n_passes += 1
+        r.length = r.passes[0].length
+        r.power, r.factor, r.offset = source.power, source.factor, source.offset
+        r.ceiling, r.cutoff, r.height = source.ceiling, source.cutoff, source.height
+        r.similarity, r.planes = source.similarity, source.planes
+        r.total = r.length
+        r.whitener = <double*>self.keep(source.whitener, F64)
+        r.exact_weights = <double*>self.keep(source.weights, F64)
+        if r.exact_weights != NULL:
+            self.weigh()
+        r.in_double = &self.in_double
+        self.in_double = r[0]
+        self.in_double.lanes = self.in_double.working = F64
+        self.in_double.weights = r.exact_weights
+        r.weights = self.keep(source.weights, r.lanes)
+        r.scales = self.keep(source.scales, r.lanes)
+
+    cdef void* keep(self, values, Kind kind) except? NULL:
+        if values is None:
+            return NULL
+        array = cnp.PyArray_FROM_OTF(
+            values, TYPE_NUMBERS[<int>kind], cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
+        )
+        self.arrays.append(array)
+        return cnp.PyArray_DATA(array)
+
+    cdef void weigh(self) noexcept:
+        """Find the heaviest feature, and the total weight summed in chunks as a pass sums it."""
+        cdef Recipe* r = &self.recipe
+        cdef double chunk = 0
+        cdef Index k
+        r.total = 0
+        for k in range(r.length):
+            if r.exact_weights[k] > r.exact_weights[r.anchor]:
+                r.anchor = k
+            chunk += r.exact_weights[k]
+            if (k + 1) % CHUNK == 0 or k + 1 == r.length:
+                r.total, chunk = r.total + chunk, 0
+
+    cdef cnp.ndarray readable(self, rows):
+        """The rows as they are if the kernels can read them, else a converted copy."""
+        cdef int type_number = TYPE_NUMBERS[<int>self.recipe.lanes]
+        if not has_plain_rows(rows, type_number):
+            rows = cnp.PyArray_FROMANY(
+                rows, type_number, 2, 2,
+                cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST | cnp.NPY_ARRAY_ENSUREARRAY,
+            )
+        if cnp.PyArray_DIM(rows, 1) != self.recipe.width:
+            raise ValueError("the rows are not as wide as the recipe expects")
+        return rows
+
+    def convert(self, rows):
+        """The rows in the form that `run` reads without a copy."""
+        return self.readable(rows)
+
+    cdef int execute(self, Cell* cell, bint paired) except -1 nogil:
+        cdef Recipe* recipe = &self.recipe
+        cdef int status
+        if cell.x.count == 0 or cell.y.count == 0:
+            return 0
+        if recipe.lanes == F64:
+            status = (run_paired[f64v] if paired else run_cell[f64v])(recipe, cell, NULL)
+        elif recipe.lanes == F32:
+            status = (run_paired[f32v] if paired else run_cell[f32v])(recipe, cell, NULL)
+        else:
+            status = (run_paired[i32v] if paired else run_cell[i32v])(recipe, cell, NULL)
+        if status:
+            with gil:
+                raise MemoryError("no memory for the kernel's workspace")
+        return 0
+
+    def run(
+        self, x, y, Index first_row, Index first_column, bint diagonal, Sink direct, Sink mirror,
+        bytearray stop not None,
+    ):
+        """Give a cell of the matrix to `direct`, and its transpose to `mirror`.
+
+        On the diagonal, blocks below it are left out. A non-zero `stop[0]` abandons the run.
+        """
+        cdef cnp.ndarray xs = self.readable(x), ys = self.readable(y)
+        cdef Cell cell = Cell(
+            rows_of(xs), rows_of(ys), first_row, first_column, diagonal,
+            address(direct), address(mirror), <char*>stop,
+        )
+        with nogil:
+            self.execute(&cell, False)
+
+    def run_paired(self, x, y, Index first, Sink sink not None):
+        """Give the sink the values of row i with row i, as one row from column `first` on."""
+        cdef cnp.ndarray xs = self.readable(x), ys = self.readable(y)
+        cdef Cell cell = Cell(rows_of(xs), rows_of(ys), 0, first, False, <void*>sink, NULL, NULL)
+        if cell.x.count != cell.y.count:
+            raise ValueError("paired rows differ in number")
+        with nogil:
+            self.execute(&cell, True)
+
+
+def quick_matrix(kernel_for, x, y, metric, bint condensed):
+    """A small float64 matrix with no planning, or None if the call needs any.
+
+    `kernel_for(metric, features)` gives a Kernel, or None for a metric that needs planning.
+    """
+    if not (
+        type(metric) is str
+        and has_plain_rows(x, cnp.NPY_FLOAT64) and has_plain_rows(y, cnp.NPY_FLOAT64)
+    ):
+        return None
+    cdef Rows xs = rows_of(x), ys = rows_of(y)
+    cdef Index features = cnp.PyArray_DIM(x, 1)
+    if (
+        features != cnp.PyArray_DIM(y, 1) or features == 0
+        or <double>xs.count * ys.count * (features + 8) > QUICK_WORK
+    ):
+        return None
+    cdef Kernel kernel = kernel_for(metric, features)
+    if kernel is None:
+        return None
+    cdef cnp.npy_intp shape[2]
+    shape[0], shape[1] = xs.count * (xs.count - 1) // 2 if condensed else xs.count, ys.count
+    out = cnp.PyArray_EMPTY(1 if condensed else 2, shape, cnp.NPY_FLOAT64, 0)
+    cdef Sink sink = Condensed(out) if condensed else Store(out)
+    cdef Cell cell = Cell(xs, ys, 0, 0, condensed, <void*>sink, NULL, &NEVER_STOP)
+    kernel.execute(&cell, False)
+    return out

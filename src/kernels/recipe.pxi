@@ -1,0 +1,132 @@
+# What a kernel computes: the C form of fastmetric.engine.recipe.Recipe.
+
+cpdef enum Step:
+    # On real lanes, with d = x - y, a weight w and a scale s per feature:
+    DOT               # x y
+    WEIGHTED_DOT      # w x y, for rows of 0 and 1
+    SQUARED           # d^2
+    WEIGHTED_SQUARED  # w d^2
+    SCALED_SQUARED    # (w d)^2
+    ABSOLUTE          # w |d|
+    ABSOLUTE_SUM      # w |x + y|
+    CUBED             # w |d|^3
+    POWER             # w |d|^power
+    LARGEST           # the greatest |d|; drops NaN
+    LEAST             # min(x, y); drops NaN
+    RELATIVE          # w |d| / (|x| + |y|)
+    NEAR              # 1 if |d| < w
+    UNEQUAL           # w if x != y
+    GAPPED_SQUARED    # d^2 unless either is NaN
+    PRESENT           # w unless either is NaN
+    EITHER            # w if x + y > 0
+    CAPPED            # w min(s |d|, 1) unless either is NaN
+    CROSS_ENTROPY     # x y for a share and a logarithm, with 0 * -inf = 0
+    MIXTURE_ENTROPY   # m log2 m, for m = (x + y) / 2
+    # On 32-bit words:
+    COMMON_BITS       # the bits of x & y
+    DIFFERENT_CODES   # the positions where any of `planes` consecutive words differ
+    BYTE_DOT          # (x + 128) y over signed bytes
+
+cpdef enum Preparation:
+    # These leave the row alone and find its statistic:
+    AS_GIVEN
+    PEAK             # the greatest magnitude; NaN if the row has one
+    TOTAL
+    SQUARES
+    NORM
+    LAST             # the last column, which no pass reads
+    FIRST_COSINE
+    BIT_COUNT
+    # These make a new row:
+    UNIT
+    CENTRED_UNIT
+    SHARES           # f = x / sum x; the statistic is sum f log2 f if a finish needs it
+    ROOT_SHARES
+    LOG_SHARES       # f, then log2 f
+    POWER_SHARES     # f^power, then f^(1 - power)
+
+cpdef enum Finish:
+    SUM
+    PRODUCT
+    ROOT
+    POWER_ROOT
+    WHITENED_ROOT
+    GAPPED_ROOT
+    MAXIMUM
+    OCTAGON
+    RELATIVE_SUM
+    QUOTIENT
+    COUNT
+    SHARE
+    COSINE
+    OVERLAP
+    RELATIVE_ROOT
+    GAUSSIAN
+    GREAT_CIRCLE
+
+cdef enum Kind:
+    F64
+    F32
+    I32
+
+cdef enum:
+    MOST_PASSES = 4
+    CHUNK = 128  # features summed before the partial sum joins the total, which bounds the drift
+    SLAB = 2048  # the most features of Y that are packed at once
+
+cdef struct Pass:
+    Step step
+    Index x_start, y_start, length
+
+cdef struct Recipe:
+    Preparation preparation
+    Pass passes[MOST_PASSES]
+    int n_passes
+    Finish finish
+    Kind lanes, working, result  # the types of the rows, of finished values and of returned ones
+    Index width, prepared_width  # elements in a row as given, and as the passes see it
+    Index length                 # the elements that preparation and the first pass work on
+    Index packed_start, packed_stop  # the part of a prepared Y row that any pass reads
+    void* weights                # in the lanes' type, by position in X's row; NULL for ones
+    void* scales
+    double* exact_weights
+    double* whitener             # (length, raw features), for WHITENED_ROOT
+    Index anchor                 # the feature of greatest weight
+    int planes
+    double power, factor, offset, ceiling, total
+    double cutoff, height        # a value becomes 0 below the cutoff, else the height; NaN: no cut
+    bint similarity
+    Recipe* in_double            # the same recipe on float64 lanes, for the careful path
+
+cdef struct Rows:
+    char* data
+    Index stride  # in bytes
+    Index count
+    void* stats   # one per row in the lanes' type, with room for a last whole vector
+
+cdef double ONES_F64[SLAB]
+cdef float ONES_F32[SLAB]
+cdef Index filled
+for filled in range(SLAB):
+    ONES_F64[filled] = ONES_F32[filled] = 1
+
+
+cdef inline Lanes* per_feature(Lanes* values, Index start) noexcept nogil:
+    """A slab's worth of weights or scales from `start` on."""
+    if values != NULL:
+        return at(values, start)
+    return <Lanes*>ONES_F64 if Lanes is f64v else <Lanes*>ONES_F32
+
+
+cdef inline double least_safe(Real* p) noexcept nogil:
+    """A sum above this has lost nothing to terms that underflowed."""
+    return 1e-290 if Real is f64v else 1e-28
+
+
+cdef inline double most_safe(Real* p) noexcept nogil:
+    """Sums below this can be added without overflow."""
+    return 1e307 if Real is f64v else 1e37
+
+
+cdef inline Index kind_size(Kind kind) noexcept nogil:
+    return 8 if kind == F64 else 4

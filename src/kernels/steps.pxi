@@ -1,0 +1,105 @@
+# The steps: what one feature adds to a pair's running value. Their equations are in recipe.pxi.
+# Callers pass `step` as a constant, so each chain of tests compiles to one branch.
+# Every step gives the same bits with x and y exchanged, and nothing for x = y = w = 0.
+
+
+cdef inline Real advance_real(
+    Step step, Real acc, Real x, Real y, Real w, Real s, double power
+) noexcept nogil:
+    cdef Real d = x - y, zero = like(&x, 0)
+    cdef Real least_positive = like(&x, 5e-324 if Real is f64v else 1.5e-45)
+    if step == DOT:
+        return vfma(x, y, acc)
+    if step == WEIGHTED_DOT:
+        return vfma(w * x, y, acc)
+    if step == SQUARED:
+        return vfma(d, d, acc)
+    if step == WEIGHTED_SQUARED:
+        return vfma(w * d, d, acc)
+    if step == SCALED_SQUARED:
+        d = w * d
+        return vfma(d, d, acc)
+    # Multiplying by a weight of 1 is free, and moves the addition to the idle FMA units.
+    if step == ABSOLUTE:
+        return vfma(vabs(d), w, acc)
+    if step == ABSOLUTE_SUM:
+        return vfma(vabs(x + y), w, acc)
+    if step == CUBED:
+        d = vabs(d)
+        return vfma(w * d * d, d, acc)
+    if step == LARGEST:
+        return vmax(vabs(d), acc)
+    if step == LEAST:
+        return vfma(vmin(x, y), w, acc)
+    if step == RELATIVE:
+        return vfma(vabs(d) / vmax(least_positive, vabs(x) + vabs(y)), w, acc)
+    if step == NEAR:
+        return choose(vabs(d) < w, acc + like(&x, 1), acc)
+    if step == UNEQUAL:
+        return choose(x != y, acc + w, acc)
+    if step == GAPPED_SQUARED:
+        d = choose((x == x) & (y == y), d, zero)
+        return vfma(d, d, acc)
+    if step == PRESENT:
+        return vfma(choose(x == x, w, zero), choose(y == y, like(&x, 1), zero), acc)
+    if step == EITHER:
+        return choose(x + y > zero, acc + w, acc)
+    if step == CAPPED:
+        return vfma(vmin(vmax(s * vabs(d), zero), like(&x, 1)), w, acc)
+    if Real is f64v:
+        if step == POWER:
+            return vfma(vpow(vabs(d), splat_f64(power)), w, acc)
+        if step == CROSS_ENTROPY:
+            return acc + vmin(x * y, zero)
+        if step == MIXTURE_ENTROPY:
+            d = (x + y) * splat_f64(0.5)
+            return vfma(d, log2_finite(vmax(splat_f64(1e-300), d)), acc)
+    return acc
+
+
+cdef inline Lanes advance(
+    Step step, Lanes acc, Lanes x, Lanes y, Lanes w, Lanes s, double power
+) noexcept nogil:
+    if Lanes is i32v:
+        if step == COMMON_BITS:
+            return add_bits(acc, x & y)
+        if step == DIFFERENT_CODES:
+            return acc | (x ^ y)
+        return byte_dot(acc, x ^ splat_i32(<int32_t>0x80808080u), y)
+    else:
+        return advance_real(step, acc, x, y, w, s, power)
+
+
+cdef inline Index chunk_length(Step step, int planes) noexcept nogil:
+    if step == DIFFERENT_CODES:
+        return planes
+    if step == COMMON_BITS:
+        return BIT_CHUNK
+    return SLAB if step == BYTE_DOT else CHUNK
+
+
+cdef inline Lanes close_chunk(Step step, Lanes acc) noexcept nogil:
+    """The value of a chunk from its accumulator."""
+    if Lanes is i32v:
+        if step == COMMON_BITS:
+            return bit_total(acc)
+        if step == DIFFERENT_CODES:
+            return bit_total(add_bits(splat_i32(0), acc))
+    return acc
+
+
+cdef inline Lanes join(Step step, Lanes a, Lanes b) noexcept nogil:
+    """The value of two runs of features from the value of each."""
+    if Lanes is not i32v:
+        if step == LARGEST:
+            return vmax(a, b)
+    return a + b
+
+
+cdef inline Lanes join_lanes(Step step, Lanes v) noexcept nogil:
+    """The lanes of v joined, in every lane."""
+    cdef int doubling
+    for doubling in range(4):
+        if 1 << doubling < lanes(&v):
+            v = join(step, vzip(v, v, 0), vzip(v, v, 1))
+    return v

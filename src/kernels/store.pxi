@@ -1,0 +1,48 @@
+# The sinks that keep every value.
+
+
+cdef class Store(Sink):
+    """Writes into a matrix with contiguous rows."""
+
+    cdef cnp.ndarray out
+    cdef char* data
+    cdef Index stride, size
+    cdef bint floating
+
+    def __cinit__(self, cnp.ndarray out not None):
+        self.out = out
+        self.data = cnp.PyArray_BYTES(out)
+        self.stride = cnp.PyArray_STRIDE(out, 0)
+        self.size = cnp.PyArray_ITEMSIZE(out)
+        self.floating = cnp.PyArray_ISFLOAT(out)
+
+    cdef int add(self, Block* block) noexcept nogil:
+        cdef char* out = self.data + block.first_row * self.stride + block.first_column * self.size
+        cast_block(block, out, self.stride, self.floating, self.size)
+        return 0
+
+
+cdef inline Index condensed_row(Index side, Index i) noexcept nogil:
+    """Entry (i, j) above the diagonal is at condensed_row(side, i) + j."""
+    return i * side - i * (i + 1) // 2 - i - 1
+
+
+@cython.final
+cdef class Condensed(Store):
+    """Writes the part above the diagonal, row after row, into a contiguous vector."""
+
+    cdef Index side
+
+    def __cinit__(self, cnp.ndarray out not None):
+        self.side = <Index>math.sqrt(2.0 * cnp.PyArray_DIM(out, 0)) + 1
+
+    cdef int add(self, Block* block) noexcept nogil:
+        cdef Block run
+        cdef Index r, i, place
+        for r in range(block.rows):
+            i = block.first_row + r
+            run = from_column(one_row(block[0], r), i + 1)
+            if run.columns:
+                place = condensed_row(self.side, i) + run.first_column
+                cast_block(&run, self.data + place * self.size, 0, self.floating, self.size)
+        return 0

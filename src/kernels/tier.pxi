@@ -1,0 +1,31 @@
+# Everything that is compiled once per CPU tier, in the order that data flows through it:
+#
+#     rows -> prepare -> pack -> accumulate tiles -> finish -> sink
+
+cimport cython
+cimport numpy as cnp
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from libc cimport math
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport (
+    int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+)
+from libc.string cimport memcmp, memcpy, memset
+
+import numpy as np
+
+cnp.import_array()
+
+include "vectors.pxi"
+include "elementary.pxi"
+include "recipe.pxi"
+include "steps.pxi"
+include "tiles.pxi"
+include "prepare.pxi"
+include "finishes.pxi"
+include "careful.pxi"
+include "blocks.pxi"
+include "store.pxi"
+include "loops.pxi"
+include "kernel.pxi"
+include "squareform.pxi"

@@ -1,0 +1,232 @@
+# Accumulation: a step applied to many pairs (register tiles) or to one pair (along its features).
+#
+# Y is packed into panels, each as many rows as a vector has lanes, feature-major:
+#
+#     panels[v * panel_stride + k] = feature k of rows v * lanes ... v * lanes + lanes - 1
+#
+# A tile's lanes are therefore output columns. No sum crosses lanes, and every pair adds its
+# features in the same order wherever it falls in a tile.
+
+cdef struct Sweep:
+    char* x
+    Index x_stride, rows    # the stride in bytes
+    void* y                 # panels, or one plain row if `vectors` is 0
+    Index panel_stride, vectors
+    Index length, start     # features, and the place of the first among the weights
+    void* sums
+    Index sums_stride       # in vectors
+    bint resume             # add to the sums instead of replacing them
+
+
+cdef inline void pack_square(
+    char* rows, Index stride, Index count, Index k, Index length, Lanes* panel
+) noexcept nogil:
+    cdef Lanes square[MOST_LANES]
+    cdef Index r
+    for r in range(lanes(panel)):
+        square[r] = load(<Lanes*>(rows + min(r, count - 1) * stride), k, length)
+    transpose_square(square)
+    for r in range(lanes(panel)):
+        panel[k + r] = square[r]
+
+
+cdef void pack(
+    char* rows, Index stride, Index count, Index length, Lanes* panels, Index panel_stride
+) noexcept nogil:
+    """Fill panels, whose length is rounded up to whole squares. Spare lanes repeat the last row."""
+    cdef Index width = lanes(panels), left, k, r, v
+    cdef char* first
+    for v in range((count + width - 1) // width):
+        first = rows + v * width * stride
+        left = count - v * width
+        k = 0
+        while k + width <= length and left >= width:
+            # The next panel's rows are read in address order, which keeps memory streaming.
+            for r in range(width):
+                prefetch(first + width * stride + (k + r) * sizeof(Lanes))
+            pack_square(first, stride, width, k, k + width, panels + v * panel_stride)
+            k += width
+        while k < length:
+            pack_square(first, stride, left, k, length, panels + v * panel_stride)
+            k += width
+
+
+cdef inline void tile(
+    Step step, int rows, int vectors, Recipe* recipe, Sweep* sweep, char* x, Lanes* y, Lanes* sums
+) noexcept nogil:
+    cdef Lanes acc[6][TILE_VECTORS]
+    cdef Lanes column[TILE_VECTORS]
+    cdef Lanes value, w, s
+    cdef Lanes* weights = per_feature(<Lanes*>recipe.weights, sweep.start)
+    cdef Lanes* scales = per_feature(<Lanes*>recipe.scales, sweep.start)
+    cdef Index x_stride = sweep.x_stride, y_stride = sweep.panel_stride
+    cdef Index sums_stride = sweep.sums_stride, length = sweep.length
+    cdef Index chunk = chunk_length(step, recipe.planes), k = 0, stop
+    cdef double power = recipe.power
+    cdef bint resume = sweep.resume
+    cdef int r, v
+    while True:
+        for r in range(rows):
+            for v in range(vectors):
+                acc[r][v] = like(y, 0)
+        stop = min(k + chunk, length)
+        while True:
+            w = splat(weights, k)
+            s = splat(scales, k)
+            for v in range(vectors):
+                column[v] = y[v * y_stride + k]
+            for r in range(rows):
+                value = splat(<Lanes*>(x + r * x_stride), k)
+                for v in range(vectors):
+                    acc[r][v] = advance(step, acc[r][v], value, column[v], w, s, power)
+            k += 1
+            if k == stop:
+                break
+        for r in range(rows):
+            for v in range(vectors):
+                value = close_chunk(step, acc[r][v])
+                if resume:
+                    value = join(step, sums[r * sums_stride + v], value)
+                sums[r * sums_stride + v] = value
+        if k == length:
+            return
+        resume = True
+
+
+cdef inline void tile_row(
+    Step step, int rows, Index first, Recipe* recipe, Sweep* sweep, Lanes* panels
+) noexcept nogil:
+    cdef char* x = sweep.x + first * sweep.x_stride
+    cdef Lanes* sums = <Lanes*>sweep.sums + first * sweep.sums_stride
+    cdef Index v = 0
+    while v + TILE_VECTORS <= sweep.vectors:
+        tile(step, rows, TILE_VECTORS, recipe, sweep, x, panels + v * sweep.panel_stride, sums + v)
+        v += TILE_VECTORS
+    while v < sweep.vectors:
+        tile(step, rows, 1, recipe, sweep, x, panels + v * sweep.panel_stride, sums + v)
+        v += 1
+
+
+cdef inline int tile_height(Step step) noexcept nogil:
+    """As many rows as leave registers for the step's constants and temporaries."""
+    if step == POWER or step == MIXTURE_ENTROPY:
+        return 1
+    if step == DOT or step == SQUARED or step == BYTE_DOT:
+        return 6
+    return 3 if step == RELATIVE or step == GAPPED_SQUARED or step == CAPPED else 4
+
+
+cdef inline Lanes along(
+    Step step, Recipe* recipe, Lanes* x, Lanes* y, Index start, Index length
+) noexcept nogil:
+    """One pair's value, in every lane. Here lanes are features, in two interleaved sums."""
+    cdef Index width = lanes(x), first = 0, stop, k, h
+    cdef Index chunk = min(BIT_CHUNK * width, SLAB) if step == COMMON_BITS else 2 * CHUNK
+    cdef Lanes total = like(x, 0)
+    cdef Lanes acc[2]
+    cdef Lanes* w
+    cdef Lanes* s
+    while first < length:
+        w = per_feature(<Lanes*>recipe.weights, start + first)
+        s = per_feature(<Lanes*>recipe.scales, start + first)
+        stop = min(chunk, length - first)
+        acc[0] = acc[1] = like(x, 0)
+        k = 0
+        while k + 2 * width <= stop:
+            for h in range(2):
+                acc[h] = advance(
+                    step, acc[h], at(x, k)[h], at(y, k)[h], at(w, k)[h], at(s, k)[h], recipe.power
+                )
+            k += 2 * width
+        while k < stop:
+            acc[0] = advance(
+                step, acc[0], load(x, k, stop), load(y, k, stop), load(w, k, stop),
+                load(s, k, stop), recipe.power,
+            )
+            k += width
+        total = join(step, total, join(step, close_chunk(step, acc[0]), close_chunk(step, acc[1])))
+        x, y, first = at(x, stop), at(y, stop), first + stop
+    return join_lanes(step, total)
+
+
+cdef inline void apply_step(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
+    cdef Index r = 0
+    if sweep.vectors == 0:
+        (<Lanes*>sweep.sums)[0] = along(step, recipe, <Lanes*>sweep.x, y, sweep.start, sweep.length)
+        return
+    while tile_height(step) > 1 and r + tile_height(step) <= sweep.rows:
+        tile_row(step, tile_height(step), r, recipe, sweep, y)
+        r += tile_height(step)
+    while r < sweep.rows:
+        tile_row(step, 1, r, recipe, sweep, y)
+        r += 1
+
+
+cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
+    """Turn the step into a constant, so that the compiler specialises the loops for it."""
+    if Lanes is i32v:
+        if step == COMMON_BITS:
+            apply_step(COMMON_BITS, recipe, sweep, y)
+        elif step == DIFFERENT_CODES:
+            apply_step(DIFFERENT_CODES, recipe, sweep, y)
+        elif step == BYTE_DOT:
+            apply_step(BYTE_DOT, recipe, sweep, y)
+    else:
+        if step == DOT:
+            apply_step(DOT, recipe, sweep, y)
+        elif step == WEIGHTED_DOT:
+            apply_step(WEIGHTED_DOT, recipe, sweep, y)
+        elif step == SQUARED:
+            apply_step(SQUARED, recipe, sweep, y)
+        elif step == WEIGHTED_SQUARED:
+            apply_step(WEIGHTED_SQUARED, recipe, sweep, y)
+        elif step == SCALED_SQUARED:
+            apply_step(SCALED_SQUARED, recipe, sweep, y)
+        elif step == ABSOLUTE:
+            apply_step(ABSOLUTE, recipe, sweep, y)
+        elif step == ABSOLUTE_SUM:
+            apply_step(ABSOLUTE_SUM, recipe, sweep, y)
+        elif step == CUBED:
+            apply_step(CUBED, recipe, sweep, y)
+        elif step == LARGEST:
+            apply_step(LARGEST, recipe, sweep, y)
+        elif step == LEAST:
+            apply_step(LEAST, recipe, sweep, y)
+        elif step == RELATIVE:
+            apply_step(RELATIVE, recipe, sweep, y)
+        elif step == NEAR:
+            apply_step(NEAR, recipe, sweep, y)
+        elif step == UNEQUAL:
+            apply_step(UNEQUAL, recipe, sweep, y)
+        elif step == GAPPED_SQUARED:
+            apply_step(GAPPED_SQUARED, recipe, sweep, y)
+        elif step == PRESENT:
+            apply_step(PRESENT, recipe, sweep, y)
+        elif step == EITHER:
+            apply_step(EITHER, recipe, sweep, y)
+        elif step == CAPPED:
+            apply_step(CAPPED, recipe, sweep, y)
+    if Lanes is f64v:
+        if step == POWER:
+            apply_step(POWER, recipe, sweep, y)
+        elif step == CROSS_ENTROPY:
+            apply_step(CROSS_ENTROPY, recipe, sweep, y)
+        elif step == MIXTURE_ENTROPY:
+            apply_step(MIXTURE_ENTROPY, recipe, sweep, y)
+
+
+cdef inline double pair_value(
+    Step step, Recipe* recipe, Lanes* x, Lanes* y, Index start, Index length
+) noexcept nogil:
+    """One step on one pair."""
+    cdef Lanes value
+    cdef Sweep sweep
+    sweep.x, sweep.vectors, sweep.sums = <char*>x, 0, &value
+    sweep.start, sweep.length = start, length
+    accumulate(step, recipe, &sweep, y)
+    return get(&value, 0)
+
+
+cdef inline double pass_value(Recipe* recipe, int number, Lanes* x, Lanes* y) noexcept nogil:
+    cdef Pass* p = &recipe.passes[number]
+    return pair_value(p.step, recipe, at(x, p.x_start), at(y, p.y_start), p.x_start, p.length)
