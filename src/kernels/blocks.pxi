@@ -11,6 +11,9 @@ cdef struct Block:
 cdef class Sink:
     """Takes blocks of finished values, and knows nothing of the metric."""
 
+    cdef void lend(self, Block* block) noexcept nogil:
+        """May point a block that is about to be filled at its final place, to save a copy."""
+
     cdef int add(self, Block* block) noexcept nogil:
         """Return -1 to end the run."""
         return 0

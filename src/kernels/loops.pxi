@@ -45,7 +45,7 @@ cdef size_t lay_out(Workspace* w, Recipe* recipe, Index x_rows, size_t free) noe
     cdef Index size = kind_size(recipe.lanes), number
     cdef Index row = recipe.prepared_width * size if rewrites_rows(recipe) else 0
     cdef Index block = round_up(w.rows, MOST_LANES) * round_up(w.columns, MOST_LANES)
-    w.panels = carve(&free, w.panel_stride * w.columns * size)
+    w.panels = carve(&free, w.panel_stride * round_up(w.columns * size, TILE_VECTORS * sizeof(f64v)))
     for number in range(MOST_PASSES):
         w.sums[number] = carve(&free, block * size) if number < recipe.n_passes else w.sums[0]
     w.values = w.sums[0]
@@ -72,7 +72,7 @@ cdef void size_blocks(Workspace* w, Recipe* recipe, Cell* cell, Lanes* p) noexce
     cdef Index tile_width = max(TILE_VECTORS * lanes(p), <Index>MOST_LANES)
     cdef Index panel_bytes = PANEL_BYTES, most_columns = 512
     w.resident = span <= SLAB
-    w.panel_stride = round_up(min(span, <Index>SLAB), lanes(p)) + 1  # odd, to spread cache sets
+    w.panel_stride = round_up(min(span, <Index>SLAB), lanes(p))
     if cell.x.count <= 12:
         panel_bytes = BLOCK_BYTES  # so few rows use a panel that it should not leave L1
     elif cell.mirror != NULL:
@@ -98,7 +98,7 @@ cdef inline Rows some_rows(Rows* rows, Index first, Index count, Index stat_size
 cdef void accumulate_block(
     Recipe* recipe, Workspace* w, Rows* x, Rows* y, Lanes* panels
 ) noexcept nogil:
-    cdef Index size = item_size(panels), done, slab, number
+    cdef Index size = item_size(panels), done, slab, number, skipped
     cdef Pass* p
     cdef Sweep sweep
     sweep.x_stride, sweep.rows = x.stride, x.count
@@ -116,7 +116,8 @@ cdef void accumulate_block(
             sweep.length = min(slab, p.length - done)
             sweep.resume = done > 0
             if w.resident:
-                accumulate(p.step, recipe, &sweep, panels + p.y_start + done - recipe.packed_start)
+                skipped = p.y_start + done - recipe.packed_start
+                accumulate(p.step, recipe, &sweep, panels + skipped * TILE_VECTORS)
             else:
                 pack(
                     y.data + (p.y_start + done) * size, y.stride, y.count, sweep.length,
@@ -127,88 +128,96 @@ cdef void accumulate_block(
 
 
 cdef inline void finish_rows(
-    Finish finish, Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Real* out
+    Finish finish, Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Real* out,
+    Index out_stride,
 ) noexcept nogil:
     cdef Recipe constants = recipe[0]  # a local copy, which the stores below cannot alias
+    cdef Real* a = <Real*>w.sums[0]
     cdef Real* b = <Real*>w.sums[1]
     cdef Real* c = <Real*>w.sums[2]
     cdef Real* x_stats = <Real*>x.stats
     cdef Real* y_stats = <Real*>y.stats
     cdef Index columns = y.count, stride = w.columns, i, j, k, place
-    cdef unsigned doubt
+    cdef unsigned doubt = 0
     cdef Real sx
     for i in range(1 if paired else x.count):
         sx = splat(x_stats, i)
         j = 0
         while j < columns:
-            place = i * stride + j
-            at(out, place)[0] = finish_real(
-                finish, &constants, at(out, place)[0], at(b, place)[0], at(c, place)[0],
-                at(x_stats, j)[0] if paired else sx, at(y_stats, j)[0], &doubt,
-            )
-            if doubt:
-                doubt &= first_lanes(columns - j)
-                while doubt:
-                    k = j + lowest_bit(doubt)
-                    doubt &= doubt - 1
-                    put(out, i * stride + k, careful(
+            # No call in this loop, so that its constants stay in registers.
+            while j < columns and not doubt:
+                place = i * stride + j
+                at(out, j)[0] = finish_real(
+                    finish, &constants, at(a, place)[0], at(b, place)[0], at(c, place)[0],
+                    at(x_stats, j)[0] if paired else sx, at(y_stats, j)[0], &doubt,
+                )
+                j += lanes(out)
+            while doubt:
+                k = j - lanes(out) + lowest_bit(doubt)
+                doubt &= doubt - 1
+                if k < columns:
+                    put(out, k, careful(
                         recipe, <Real*>(x.data + (k if paired else i) * x.stride),
                         <Real*>(y.data + k * y.stride), get(y_stats, k), w.careful,
                     ))
-            j += lanes(out)
+        out = <Real*>(<char*>out + out_stride)
 
 
 cdef void finish_reals(
-    Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Real* out
+    Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Real* out, Index stride
 ) noexcept nogil:
     """The commonest finishes get loops of their own; the rest share one."""
     if paired:
-        finish_rows(recipe.finish, recipe, w, x, y, True, out)
+        finish_rows(recipe.finish, recipe, w, x, y, True, out, stride)
     elif recipe.finish == ROOT:
-        finish_rows(ROOT, recipe, w, x, y, False, out)
+        finish_rows(ROOT, recipe, w, x, y, False, out, stride)
     elif recipe.finish == SUM:
-        finish_rows(SUM, recipe, w, x, y, False, out)
+        finish_rows(SUM, recipe, w, x, y, False, out, stride)
     elif recipe.finish == COSINE:
-        finish_rows(COSINE, recipe, w, x, y, False, out)
+        finish_rows(COSINE, recipe, w, x, y, False, out, stride)
     else:
-        finish_rows(recipe.finish, recipe, w, x, y, False, out)
+        finish_rows(recipe.finish, recipe, w, x, y, False, out, stride)
 
 
-cdef void cut(Recipe* recipe, Block* block, Real* values) noexcept nogil:
-    cdef Real cutoff = like(values, recipe.cutoff), height = like(values, recipe.height), v
+cdef void cut(Recipe* recipe, Block* block) noexcept nogil:
+    cdef f64v cutoff = splat_f64(recipe.cutoff), height = splat_f64(recipe.height), v
+    cdef f64v* row
     cdef Index i, j
     for i in range(block.rows):
-        for j in range((block.columns + lanes(values) - 1) // lanes(values)):
-            v = values[j]
-            values[j] = choose(v < cutoff, like(values, 0), choose(v == v, height, v))
-        values = <Real*>(<char*>values + block.stride)
+        row = <f64v*>(block.values + i * block.stride)
+        for j in range((block.columns + lanes(row) - 1) // lanes(row)):
+            v = row[j]
+            row[j] = choose(v < cutoff, splat_f64(0), choose(v == v, height, v))
 
 
 cdef Block finish_block(
-    Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Index first_row, Index first_column
+    Recipe* recipe, Workspace* w, Cell* cell, Rows* x, Rows* y, bint paired, Index i, Index j
 ) noexcept nogil:
     """Turn sums into the values that the caller will see. Paired rows give one row of values."""
     cdef Block block = Block(
         <char*>w.values, recipe.working, w.columns * kind_size(recipe.working),
-        1 if paired else x.count, y.count, first_row, first_column,
+        1 if paired else x.count, y.count, cell.first_row + i, cell.first_column + j,
     )
     cdef Index size = kind_size(recipe.result)
-    cdef char* narrowed = <char*>w.narrowed
+    if cell.direct != NULL and recipe.result == recipe.working and y.count % MOST_LANES == 0:
+        (<Sink>cell.direct).lend(&block)
     if recipe.lanes == F64:
-        finish_reals(recipe, w, x, y, paired, <f64v*>w.values)
+        finish_reals(recipe, w, x, y, paired, <f64v*>block.values, block.stride)
     else:
-        finish_reals(recipe, w, x, y, paired, <f32v*>w.values)
+        finish_reals(recipe, w, x, y, paired, <f32v*>block.values, block.stride)
     if not math.isnan(recipe.cutoff):
-        cut(recipe, &block, <f64v*>w.values)
+        cut(recipe, &block)
     if recipe.result != recipe.working:
-        cast_block(&block, narrowed, w.columns * size, recipe.result != I32, size)
-        block.values, block.kind, block.stride = narrowed, recipe.result, w.columns * size
+        cast_block(&block, <char*>w.narrowed, w.columns * size, recipe.result != I32, size)
+        block.values, block.kind, block.stride = <char*>w.narrowed, recipe.result, w.columns * size
     return block
 
 
 cdef int deliver(Cell* cell, Block* block, void* spare) noexcept nogil:
     cdef Block part = block[0]
-    if cell.direct != NULL and (<Sink>cell.direct).add(block):
+    if cell.diagonal:
+        part = from_column(part, block.first_row)
+    if cell.direct != NULL and (<Sink>cell.direct).add(&part):
         return -1
     if cell.diagonal:
         part = from_column(part, block.first_row + block.rows)
@@ -225,7 +234,7 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     cdef void* memory = allocate(&w, recipe, cell.x.count)
     if memory == NULL:
         return -1
-    cdef Index size = item_size(kind), i, j = 0, skipped
+    cdef Index size = item_size(kind), tile_width = TILE_VECTORS * lanes(kind), i, j = 0, skipped
     cdef Rows x = prepare(
         recipe, cell.x.data, cell.x.stride, cell.x.count, <Lanes*>w.x_rows, w.x_stats
     )
@@ -244,15 +253,13 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
             )
         i = 0
         while going and i < (j + y.count if cell.diagonal else x.count):
-            skipped = max(0, i - j) if cell.diagonal else 0
+            skipped = max(0, i - j) // tile_width * tile_width if cell.diagonal else 0
             xs = some_rows(&x, i, min(w.rows, x.count - i), size)
             ys = some_rows(&y, skipped, y.count - skipped, size)
             accumulate_block(
                 recipe, &w, &xs, &ys, <Lanes*>w.panels + skipped // lanes(kind) * w.panel_stride
             )
-            block = finish_block(
-                recipe, &w, &xs, &ys, False, cell.first_row + i, cell.first_column + j + skipped
-            )
+            block = finish_block(recipe, &w, cell, &xs, &ys, False, i, j + skipped)
             going = deliver(cell, &block, w.transposed) == 0 and not cell.stop[0]
             i += w.rows
         j += w.columns
@@ -294,7 +301,7 @@ cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
                     (<int32_t*>w.sums[number])[j] = <int32_t>value
                 else:
                     put(<Lanes*>w.sums[number], j, value)
-        block = finish_block(recipe, &w, &x, &y, True, 0, cell.first_column + i)
+        block = finish_block(recipe, &w, cell, &x, &y, True, 0, i)
         (<Sink>cell.direct).add(&block)
         i += count
     PyMem_RawFree(memory)

@@ -1,6 +1,7 @@
 # The sinks that keep every value.
 
 
+@cython.final
 cdef class Store(Sink):
     """Writes into a matrix with contiguous rows."""
 
@@ -16,9 +17,16 @@ cdef class Store(Sink):
         self.size = cnp.PyArray_ITEMSIZE(out)
         self.floating = cnp.PyArray_ISFLOAT(out)
 
+    cdef char* place(self, Block* block) noexcept nogil:
+        return self.data + block.first_row * self.stride + block.first_column * self.size
+
+    cdef void lend(self, Block* block) noexcept nogil:
+        if self.size == kind_size(block.kind) and self.floating == (block.kind != I32):
+            block.values, block.stride = self.place(block), self.stride
+
     cdef int add(self, Block* block) noexcept nogil:
-        cdef char* out = self.data + block.first_row * self.stride + block.first_column * self.size
-        cast_block(block, out, self.stride, self.floating, self.size)
+        if block.values != self.place(block):
+            cast_block(block, self.place(block), self.stride, self.floating, self.size)
         return 0
 
 
@@ -28,12 +36,14 @@ cdef inline Index condensed_row(Index side, Index i) noexcept nogil:
 
 
 @cython.final
-cdef class Condensed(Store):
+cdef class Condensed(Sink):
     """Writes the part above the diagonal, row after row, into a contiguous vector."""
 
+    cdef Store store
     cdef Index side
 
     def __cinit__(self, cnp.ndarray out not None):
+        self.store = Store(out)
         self.side = <Index>math.sqrt(2.0 * cnp.PyArray_DIM(out, 0)) + 1
 
     cdef int add(self, Block* block) noexcept nogil:
@@ -44,5 +54,6 @@ cdef class Condensed(Store):
             run = from_column(one_row(block[0], r), i + 1)
             if run.columns:
                 place = condensed_row(self.side, i) + run.first_column
-                cast_block(&run, self.data + place * self.size, 0, self.floating, self.size)
+                run.first_row, run.first_column = 0, place
+                self.store.add(&run)
         return 0

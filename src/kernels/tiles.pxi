@@ -1,8 +1,8 @@
 # Accumulation: a step applied to many pairs (register tiles) or to one pair (along its features).
 #
-# Y is packed into panels, each as many rows as a vector has lanes, feature-major:
+# Y is packed into panels, each of as many rows as a tile has columns, feature-major:
 #
-#     panels[v * panel_stride + k] = feature k of rows v * lanes ... v * lanes + lanes - 1
+#     panel[k * TILE_VECTORS + v] = feature k of its rows v * lanes ... v * lanes + lanes - 1
 #
 # A tile's lanes are therefore output columns. No sum crosses lanes, and every pair adds its
 # features in the same order wherever it falls in a tile.
@@ -18,6 +18,11 @@ cdef struct Sweep:
     bint resume             # add to the sums instead of replacing them
 
 
+cdef inline Lanes* vector_of(Lanes* panels, Index panel_stride, Index v) noexcept nogil:
+    """Feature 0 of the v-th vector of rows. The stride is in features."""
+    return panels + (v - v % TILE_VECTORS) * panel_stride + v % TILE_VECTORS
+
+
 cdef inline void pack_square(
     char* rows, Index stride, Index count, Index k, Index length, Lanes* panel
 ) noexcept nogil:
@@ -27,7 +32,7 @@ cdef inline void pack_square(
         square[r] = load(<Lanes*>(rows + min(r, count - 1) * stride), k, length)
     transpose_square(square)
     for r in range(lanes(panel)):
-        panel[k + r] = square[r]
+        panel[(k + r) * TILE_VECTORS] = square[r]
 
 
 cdef void pack(
@@ -36,18 +41,20 @@ cdef void pack(
     """Fill panels, whose length is rounded up to whole squares. Spare lanes repeat the last row."""
     cdef Index width = lanes(panels), left, k, r, v
     cdef char* first
+    cdef Lanes* panel
     for v in range((count + width - 1) // width):
         first = rows + v * width * stride
+        panel = vector_of(panels, panel_stride, v)
         left = count - v * width
         k = 0
         while k + width <= length and left >= width:
             # The next panel's rows are read in address order, which keeps memory streaming.
             for r in range(width):
                 prefetch(first + width * stride + (k + r) * sizeof(Lanes))
-            pack_square(first, stride, width, k, k + width, panels + v * panel_stride)
+            pack_square(first, stride, width, k, k + width, panel)
             k += width
         while k < length:
-            pack_square(first, stride, left, k, length, panels + v * panel_stride)
+            pack_square(first, stride, left, k, length, panel)
             k += width
 
 
@@ -59,7 +66,7 @@ cdef inline void tile(
     cdef Lanes value, w, s
     cdef Lanes* weights = per_feature(<Lanes*>recipe.weights, sweep.start)
     cdef Lanes* scales = per_feature(<Lanes*>recipe.scales, sweep.start)
-    cdef Index x_stride = sweep.x_stride, y_stride = sweep.panel_stride
+    cdef Index x_stride = sweep.x_stride
     cdef Index sums_stride = sweep.sums_stride, length = sweep.length
     cdef Index chunk = chunk_length(step, recipe.planes), k = 0, stop
     cdef double power = recipe.power
@@ -74,7 +81,7 @@ cdef inline void tile(
             w = splat(weights, k)
             s = splat(scales, k)
             for v in range(vectors):
-                column[v] = y[v * y_stride + k]
+                column[v] = y[k * TILE_VECTORS + v]
             for r in range(rows):
                 value = splat(<Lanes*>(x + r * x_stride), k)
                 for v in range(vectors):
@@ -98,12 +105,12 @@ cdef inline void tile_row(
 ) noexcept nogil:
     cdef char* x = sweep.x + first * sweep.x_stride
     cdef Lanes* sums = <Lanes*>sweep.sums + first * sweep.sums_stride
-    cdef Index v = 0
+    cdef Index stride = sweep.panel_stride, v = 0
     while v + TILE_VECTORS <= sweep.vectors:
-        tile(step, rows, TILE_VECTORS, recipe, sweep, x, panels + v * sweep.panel_stride, sums + v)
+        tile(step, rows, TILE_VECTORS, recipe, sweep, x, panels + v * stride, sums + v)
         v += TILE_VECTORS
     while v < sweep.vectors:
-        tile(step, rows, 1, recipe, sweep, x, panels + v * sweep.panel_stride, sums + v)
+        tile(step, rows, 1, recipe, sweep, x, vector_of(panels, stride, v), sums + v)
         v += 1
 
 
