@@ -12,7 +12,11 @@ from setuptools.errors import BaseError, CCompilerError, CompileError
 
 AVX2 = ["-mavx2", "-mfma"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]
-X86_TIERS = {"avx2": AVX2, "avx512": AVX512, "avx512vnni": [*AVX512, "-mavx512vpopcntdq", "-mavx512vnni"]}
+X86_TIERS = {
+    "avx2": AVX2,
+    "avx512": AVX512,
+    "avx512vnni": [*AVX512, "-mavx512vpopcntdq", "-mavx512vnni"],
+}
 # Contraction stays off: multiply-adds fused at the compiler's whim would break symmetry.
 GNU_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-ffp-contract=off", "-fno-strict-aliasing"]
 ALWAYS_INLINE = ("CYTHON_INLINE", "inline __attribute__((always_inline))")

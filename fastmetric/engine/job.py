@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastmetric.engine import grid
-from fastmetric.engine.workers import THREADS_PAY, run_tasks, thread_count
+from fastmetric.engine import grid, workers
+from fastmetric.engine.workers import run_tasks, thread_count
 from fastmetric.types import Operand
 
 BLOCK_BYTES = 1 << 22
@@ -110,7 +110,7 @@ class Job:
             if mirror:
                 output.end(twin)
 
-        if cost < THREADS_PAY and progress is False:
+        if cost < workers.THREADS_PAY and progress is False:
             xs = self.rows(x)
             run_cell(slice(0, n), slice(0, m), xs, xs if y is x else self.rows(y))
             return
@@ -136,7 +136,7 @@ class Job:
         n = self.shape[0]
         cost = n * (8 * self.pair_cost + self.row_bytes / 8)
         threads = thread_count(threads, 0 if self.inline else cost)
-        if cost < THREADS_PAY and progress is False:
+        if cost < workers.THREADS_PAY and progress is False:
             self.kernel.run_paired(self.rows(self.x), self.rows(self.y), 0, sink)
             return
         step = max(1, min(-(-n // (4 * threads)), BLOCK_BYTES // self.row_bytes))

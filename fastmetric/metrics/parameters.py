@@ -52,7 +52,9 @@ def _vector(demand: str, holds: Callable[[Any], Any], dimensions: tuple[int, ...
 def square_matrix(name: str, value: Any) -> Array:
     array = np.atleast_2d(numbers(name, value, (2, 0)))
     if array.shape[0] != array.shape[1] or not np.isfinite(array).all():
-        raise ValueError(f"{name} must be a square matrix of finite numbers; its shape is {array.shape}")
+        raise ValueError(
+            f"{name} must be a square matrix of finite numbers; its shape is {array.shape}"
+        )
     return array
 
 
@@ -69,7 +71,9 @@ CHECKS: dict[str, Check] = {
     "cov": square_matrix,
     "norm": _finite_positive,
     "cutoff": _finite_positive,
-    "height": lambda name, v: v if isinstance(v, str) and v == "auto" else _finite_positive(name, v),
+    "height": lambda name, v: (
+        v if isinstance(v, str) and v == "auto" else _finite_positive(name, v)
+    ),
 }
 
 PER_FEATURE = ("w", "V", "eps", "VI", "cov")

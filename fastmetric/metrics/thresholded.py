@@ -38,7 +38,7 @@ def _fit(
 
 
 @metric(
-    "0 if `inner(x,y) < cutoff`, else `height`; `height=\"auto\"` is "
+    '0 if `inner(x,y) < cutoff`, else `height`; `height="auto"` is '
     "`Gamma(p/2) / (cutoff^p pi^(p/2))`",
     parameters={"cutoff": REQUIRED, "height": 1.0, "inner": Metric("euclidean")},
     fit=_fit,

@@ -34,7 +34,9 @@ def out_type(out: Any, dtype: Any) -> Any:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be an array or a path ending in .npy, not {type(out).__name__}")
     if dtype is not None and np.dtype(dtype) != out.dtype:
-        raise ValueError(f"dtype is {np.dtype(dtype)}, but out has dtype {out.dtype}; give only one")
+        raise ValueError(
+            f"dtype is {np.dtype(dtype)}, but out has dtype {out.dtype}; give only one"
+        )
     return out.dtype
 
 

@@ -1,0 +1,5 @@
+import sys
+
+from fastmetric.command import main
+
+sys.exit(main())
