@@ -67,8 +67,8 @@ def extensions() -> list[Extension]:
             depends=glob("src/*.h"),
             define_macros=[
                 ("FASTMETRIC_VERSION", f'"{version}"'),
-                ("NPY_NO_DEPRECATED_API", "NPY_1_25_API_VERSION"),
-                ("NPY_TARGET_VERSION", "NPY_1_25_API_VERSION"),
+                ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+                ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
             ],
             extra_compile_args=[*GNU_FLAGS, *flags],
         )

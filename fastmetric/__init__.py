@@ -12,18 +12,24 @@ from fastmetric import reference
 from fastmetric.engine.backends import backend, backends
 from fastmetric.metrics.metric import Metric
 from fastmetric.metrics.registry import list_metrics
+from fastmetric.operands.bits import Bits
+from fastmetric.outputs.contingency import Contingency, contingency, pairwise_contingency
 from fastmetric.outputs.matrices import cdist, paired, pdist
 from fastmetric.outputs.squareform import squareform
 from fastmetric.version import __version__
 
 __all__ = [
+    "Bits",
+    "Contingency",
     "Metric",
     "__version__",
     "backend",
     "backends",
     "cdist",
+    "contingency",
     "list_metrics",
     "paired",
+    "pairwise_contingency",
     "pdist",
     "reference",
     "squareform",

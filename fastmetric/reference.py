@@ -7,7 +7,6 @@ import numpy as np
 from fastmetric.engine.fallback import BLOCK_ELEMENTS
 from fastmetric.metrics.binding import bind
 from fastmetric.metrics.metric import MetricLike, as_metric
-from fastmetric.operands.gateway import read_pair
 from fastmetric.outputs.plan import result_type
 from fastmetric.types import Array
 
@@ -21,7 +20,7 @@ def cdist(XA: Any, XB: Any = None, metric: MetricLike = "euclidean", **params: A
     array([[7.]])
     """
     chosen = as_metric(metric, params)
-    x, y = read_pair(XA, XB, ("XA", "XB"), chosen.kind)
+    x, y = chosen.read(XA, XB, ("XA", "XB"))
     bound = bind(chosen, x, y, (x,) if XB is None else (x, y), ("XA", "XB"))
     formula, rows = bound.formula(), bound.formula_rows()
     result = np.empty((x.shape[0], y.shape[0]), result_type(bound, None))

@@ -40,3 +40,14 @@ def small_cells(monkeypatch):
     monkeypatch.setattr("fastmetric.engine.workers.THREADS_PAY", 1)
     monkeypatch.setattr("fastmetric.engine.grid.SHORTEST", 1)
     monkeypatch.setattr("fastmetric.engine.job.BLOCK_BYTES", 1 << 14)
+
+
+@pytest.fixture(scope="session")
+def fingerprints():
+    """Morgan fingerprints of the first NCI molecules that RDKit ships."""
+    from rdkit import Chem, RDConfig
+    from rdkit.Chem import rdFingerprintGenerator
+
+    supplier = Chem.SmilesMolSupplier(f"{RDConfig.RDDataDir}/NCI/first_5K.smi", "\t", 0, 1, False)
+    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
+    return [generator.GetFingerprint(supplier[i]) for i in range(600)]

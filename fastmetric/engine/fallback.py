@@ -105,3 +105,29 @@ def condense(square: Array, condensed: Array, first: int, last: int) -> None:
 
 def quick_matrix(*_: object) -> None:
     """Only the compiled back ends have a shortcut for small calls."""
+
+
+def factorize(items: Array) -> tuple[Array, Array]:
+    distinct, codes = np.unique(items, return_inverse=True)
+    return distinct, codes.astype(np.int32)
+
+
+def offsets(labels: Array, low: int) -> Array:
+    """``labels - low`` in int64, which wraps only for labels far from `low`."""
+    return labels.astype(np.int64) - np.uint64(low % 2**64).astype(np.int64)
+
+
+def count_pairs(x: Array, x_low: int, y: Array, y_low: int, table: Array) -> bool:
+    try:
+        cells = np.ravel_multi_index((offsets(x, x_low), offsets(y, y_low)), table.shape)
+    except ValueError:
+        return False
+    table += np.bincount(cells, minlength=table.size).reshape(table.shape)
+    return True
+
+
+def count_row_pairs(x: Array, y: Array, tables: Array) -> None:
+    side = tables.shape[2]
+    for i, j in np.ndindex(tables.shape[:2]):
+        cells = x[i].astype(np.int64) * side + y[j]
+        tables[i, j] = np.bincount(cells, minlength=side * side).reshape(side, side)

@@ -4,7 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from fastmetric.types import Array
+
+TERMS = np.eye(6)
+"""What a linear form adds up: the sums of four passes, both rows' statistics, and 1."""
 
 Pass = tuple[str, int, int, int]
 """A step, where it starts in a prepared row of X and in one of Y, and its length."""
@@ -26,12 +31,20 @@ class Recipe(NamedTuple):
     power: float = 2.0
     """The power of the differences; for a plain sum, its degree of homogeneity."""
     factor: float = 1.0
-    offset: float = 0.0
+    floor: float = 0.0
     ceiling: float = math.inf
     weights: Array | None = None
     scales: Array | None = None
     whitener: Array | None = None
     planes: int = 1
+    """The words that together hold 32 codes."""
+    bits: int = 0
+    """The bits of a packed row."""
+    above: Array | None = None
+    below: Array | None = None
+    """The linear forms of a count or a ratio, made of the rows of `TERMS`."""
+    empty: tuple[float, float] = (math.nan, math.nan)
+    """The value of 0/0 where the second and third terms are 0, and where they are not."""
     cutoff: float = math.nan
     height: float = 0.0
 

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetric.engine.recipe import Recipe
 from fastmetric.metrics.metric import Metric
 from fastmetric.metrics.registry import Definition
 from fastmetric.metrics.thresholded import thresholded
-from fastmetric.operands.gateway import holds_exactly
+from fastmetric.operands.arrays import holds_exactly
+from fastmetric.operands.symbols import as_symbols, common_type
 from fastmetric.operands.views import WithColumn
 from fastmetric.types import Array, Operand
 
@@ -31,6 +33,20 @@ class Bound(NamedTuple):
         """Whether float64 holds the rows. Long doubles and very large integers need more."""
         return holds_exactly(self.x) and (self.y is self.x or holds_exactly(self.y))
 
+    def recipe(self) -> Recipe | None:
+        """How the kernels compute the metric on these rows, if they can."""
+        definition, features, arguments = self.definition, self.features, self.arguments
+        if features == 0:
+            return None
+        if definition.coded is not None:
+            return definition.coded([self.x] if self.y is self.x else [self.x, self.y], **arguments)
+        bits = self.x.dtype.kind == self.y.dtype.kind == "b"
+        if bits and definition.on_bits and (recipe := definition.on_bits(features, **arguments)):
+            return recipe
+        if definition.recipe is None or not (definition.kind == "binary" or self.fits_double()):
+            return None
+        return definition.recipe(features, **arguments)
+
     def formula(self) -> Callable[[Array, Array], Array]:
         formula, cut = partial(self.definition.formula, **self.arguments), self.cut
         return formula if cut is None else lambda x, y: thresholded(formula(x, y), *cut)
@@ -39,6 +55,8 @@ class Bound(NamedTuple):
         """Turns a block of an operand into what the formula takes."""
         if self.definition.kind == "any":
             return np.asarray
+        if self.definition.kind == "categorical":
+            return partial(as_symbols, dtype=common_type([self.x, self.y]))
         # In C order, NumPy sums each row the same way whatever block it is in.
         return partial(np.asarray, dtype=float if self.fits_double() else np.longdouble, order="C")
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from fastmetric.metrics.parameters import CHECKS, check_lengths
 from fastmetric.metrics.registry import REQUIRED, Axiom, Definition, lookup, nearest_names
-from fastmetric.operands.gateway import read
+from fastmetric.operands.frames import column_names
+from fastmetric.operands.gateway import read, read_pair
 from fastmetric.types import Array, Operand
 
 
@@ -33,6 +34,7 @@ class Metric:
         else:
             raise TypeError(f"metric must be a name, a Metric or a function, not {name!r}")
         self._fitted: tuple[int, dict[str, Any]] | None = None
+        self._columns: list[Any] | None = None
 
     @property
     def name(self) -> str:
@@ -63,7 +65,8 @@ class Metric:
         """A new Metric whose data-dependent parameters are estimated from X, and frozen.
 
         These are the variances of ``seuclidean`` and the covariance of the Mahalanobis metrics.
-        Gaps are ignored. This Metric itself does not change.
+        Gaps are ignored. Later frames are matched by name to the columns of a frame X. This Metric
+        itself does not change.
 
         >>> import fastmetric as fm
         >>> m = Metric("seuclidean").fit([[0, 0], [2, 20], [4, 40]])
@@ -71,8 +74,12 @@ class Metric:
         array([[5.]])
         """
         unfitted = copy.copy(self)
-        unfitted._fitted = None
+        unfitted._fitted, unfitted._columns = None, column_names(X)
         return unfitted.frozen([read(X, "X", self.kind)])
+
+    def read(self, first: Any, second: Any, names: tuple[str, str]) -> tuple[Operand, Operand]:
+        """Two arguments as operands. Without a second, the first is given twice."""
+        return read_pair(first, second, names, self.kind, self._columns)
 
     def frozen(self, operands: Sequence[Operand]) -> "Metric":
         """This metric if it is fitted, else one fitted to the operands together."""
@@ -103,11 +110,12 @@ class Metric:
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"name": self._source[0], "params": self._source[1], "fitted": self._fitted}
+        name, params = self._source
+        return {"name": name, "params": params, "fitted": self._fitted, "columns": self._columns}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Metric.__init__(self, state["name"], **state["params"])
-        self._fitted = state["fitted"]
+        self._fitted, self._columns = state["fitted"], state["columns"]
 
     def __repr__(self) -> str:
         name, params = self._source

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetric.operands.gateway import as_array, as_numbers
+from fastmetric.operands.arrays import as_array, as_numbers
 from fastmetric.types import Array
 
 Check = Callable[[str, Any], Any]
@@ -58,6 +58,12 @@ def square_matrix(name: str, value: Any) -> Array:
     return array
 
 
+def _symbol(name: str, value: Any) -> Any:
+    if np.ndim(value):
+        raise TypeError(f"{name} must be one symbol, not {value!r}")
+    return value.item() if isinstance(value, np.number | np.bool_ | np.ndarray) else value
+
+
 _finite_positive = _scalar("positive and finite", lambda v: 0 < v < math.inf)
 _finite_from_zero = _scalar("non-negative and finite", lambda v: 0 <= v < math.inf)
 
@@ -69,6 +75,9 @@ CHECKS: dict[str, Check] = {
     "p": _scalar("greater than 0", lambda v: v > 0),
     "VI": square_matrix,
     "cov": square_matrix,
+    "alpha": _finite_from_zero,
+    "beta": _finite_from_zero,
+    "missing": _symbol,
     "norm": _finite_positive,
     "cutoff": _finite_positive,
     "height": lambda name, v: (

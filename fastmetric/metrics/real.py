@@ -11,8 +11,9 @@ from fastmetric.engine.products import products
 from fastmetric.engine.recipe import Recipe, two_steps, whole_row
 from fastmetric.metrics import spread
 from fastmetric.metrics.arithmetic import in_common_unit, length, peak, ratio, total, unit
+from fastmetric.metrics.bitwise import APART, from_counts, from_fraction, unweighted
 from fastmetric.metrics.registry import metric
-from fastmetric.operands.gateway import row_blocks
+from fastmetric.operands.arrays import row_blocks
 from fastmetric.types import Array, Operand
 
 WEIGHTED = {"w": None}
@@ -27,6 +28,7 @@ def _squared(features: int, w: Array | None, finish: str) -> Recipe:
     aliases=("l2", "euclid", "eu", "e"),
     parameters=WEIGHTED,
     recipe=partial(_squared, finish="ROOT"),
+    on_bits=unweighted(from_counts, finish="APART_ROOT"),
     triangle_inequality=True,
 )
 def euclidean(x: Array, y: Array, w: Array | None = None) -> Array:
@@ -38,6 +40,7 @@ def euclidean(x: Array, y: Array, w: Array | None = None) -> Array:
     aliases=("sqeuclid", "sqe"),
     parameters=WEIGHTED,
     recipe=partial(_squared, finish="SUM"),
+    on_bits=APART,
 )
 def sqeuclidean(x: Array, y: Array, w: Array | None = None) -> Array:
     return total((x - y) ** 2 if w is None else w * (x - y) * (x - y))
@@ -52,6 +55,7 @@ def _cityblock(features: int, w: Array | None) -> Recipe:
     aliases=("manhattan", "l1", "cblock", "cb", "c"),
     parameters=WEIGHTED,
     recipe=_cityblock,
+    on_bits=APART,
     triangle_inequality=True,
 )
 def cityblock(x: Array, y: Array, w: Array | None = None) -> Array:
@@ -202,6 +206,7 @@ def euclid_mahalanobis(x: Array, y: Array, whitener: Array, centre: Array | None
     recipe=lambda features, w: whole_row(
         features, "RELATIVE", "RELATIVE_SUM", preparation="PEAK", weights=w
     ),
+    on_bits=APART,
     triangle_inequality=True,
 )
 def canberra(x: Array, y: Array, w: Array | None = None) -> Array:
@@ -216,6 +221,7 @@ def canberra(x: Array, y: Array, w: Array | None = None) -> Array:
     recipe=lambda features, w: two_steps(
         features, "ABSOLUTE", "ABSOLUTE_SUM", "QUOTIENT", weights=w
     ),
+    on_bits=unweighted(from_fraction, fraction=lambda a, b, c, d: (b + c, 2 * a + b + c)),
 )
 def braycurtis(x: Array, y: Array, w: Array | None = None) -> Array:
     x, y = in_common_unit(x, y)
@@ -248,6 +254,7 @@ def direction(x: Array, w: Array | None, centred: bool) -> Array:
     parameters=WEIGHTED,
     range=(0.0, 2.0),
     recipe=angular,
+    on_bits=unweighted(from_counts, finish="OCHIAI"),
 )
 def cosine(x: Array, y: Array, w: Array | None = None, centred: bool = False) -> Array:
     u, v = direction(x, w, centred), direction(y, w, centred)
@@ -261,6 +268,7 @@ def cosine(x: Array, y: Array, w: Array | None = None, centred: bool = False) ->
     parameters=WEIGHTED,
     range=(0.0, 2.0),
     recipe=partial(angular, centred=True),
+    on_bits=unweighted(from_counts, finish="PHI"),
 )
 def correlation(x: Array, y: Array, w: Array | None = None) -> Array:
     return cosine(x, y, w, centred=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from fastmetric.engine.recipe import Recipe
@@ -30,6 +31,10 @@ class Definition(NamedTuple):
     """``formula(x, y, **arguments)`` in NumPy, over the last axis and broadcast over the rest."""
     recipe: Callable[..., Recipe | None] | None = None
     """``recipe(features, **arguments)`` for the compiled kernels; None where they have none."""
+    on_bits: Callable[..., Recipe | None] | None = None
+    """A faster recipe for two operands of bits."""
+    coded: Callable[..., Recipe] | None = None
+    """``coded(operands, **arguments)``: a recipe that depends on the operands' symbols."""
     aliases: tuple[str, ...] = ()
     kind: str = "real"
     """What a row holds: real, distribution, categorical, binary or mixed."""
@@ -45,7 +50,6 @@ class Definition(NamedTuple):
     """``fit(operands, **parameters)`` gives the arguments. Without it they are the parameters."""
     check: Callable[..., None] | None = None
     """``check(operand, name, **arguments)`` refuses rows outside the formula's domain."""
-
     per_row: str | None = None
     """A parameter that may hold a value per row of Y. It then arrives as the rows' last column."""
 
@@ -67,6 +71,47 @@ def metric(summary: str, **fields: Any) -> Callable[[Formula], Formula]:
 
     def decorate(formula: Formula) -> Formula:
         register(Definition(formula.__name__, summary, formula, **fields))
+        return formula
+
+    return decorate
+
+
+def with_distance(
+    summary: str,
+    recipe: Callable[..., Recipe],
+    floor: float = 0.0,
+    triangle_inequality: Axiom = False,
+    bare: tuple[str, ...] | None = None,
+    stems: tuple[str, ...] = (),
+    on_bits: Callable[..., Recipe] | None = None,
+    **fields: Any,
+) -> Callable[[Formula], Formula]:
+    """Register a similarity in ``[floor, 1]`` and its distance. A flag tells them apart.
+
+    `stems` are other names for both. With `bare`, a list of further aliases, the distance goes by
+    the name without a suffix, as in SciPy.
+    """
+
+    def decorate(formula: Formula) -> Formula:
+        own = formula.__name__, *stems
+        for similarity in True, False:
+            names = tuple(f"{stem}_{'similarity' if similarity else 'distance'}" for stem in own)
+            if bare is not None and not similarity:
+                names = *own, *names, *bare
+            register(
+                Definition(
+                    names[0],
+                    summary if similarity else f"`1 - {own[0]}_similarity`",
+                    partial(formula, similarity=similarity),
+                    partial(recipe, similarity=similarity),
+                    aliases=names[1:],
+                    on_bits=on_bits and partial(on_bits, similarity=similarity),
+                    range=(floor, 1.0) if similarity else (0.0, 1 - floor),
+                    similarity=similarity,
+                    triangle_inequality=False if similarity else triangle_inequality,
+                    **fields,
+                )
+            )
         return formula
 
     return decorate

@@ -1,55 +1,17 @@
 """Similarities between real vectors, each with its distance."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastmetric.engine.recipe import Recipe, whole_row
+from fastmetric.engine.recipe import TERMS, Recipe, whole_row
 from fastmetric.metrics.arithmetic import in_common_unit, length, ratio, total
+from fastmetric.metrics.bitwise import from_counts, from_fraction, from_sum, unweighted
 from fastmetric.metrics.real import WEIGHTED, angular, correlation, cosine, direction
-from fastmetric.metrics.registry import REQUIRED, Definition, Formula, metric, register
-from fastmetric.operands.gateway import row_blocks
+from fastmetric.metrics.registry import REQUIRED, metric, with_distance
+from fastmetric.operands.arrays import row_blocks
 from fastmetric.types import Array, Operand
-
-
-def with_distance(
-    summary: str,
-    recipe: Callable[..., Recipe],
-    floor: float = 0.0,
-    triangle_inequality: bool = False,
-    **fields: Any,
-) -> Callable[[Formula], Formula]:
-    """Register a similarity in ``[floor, 1]`` and its distance. A flag tells them apart."""
-
-    def decorate(formula: Formula) -> Formula:
-        name = formula.__name__
-        register(
-            Definition(
-                f"{name}_similarity",
-                summary,
-                partial(formula, similarity=True),
-                partial(recipe, similarity=True),
-                range=(floor, 1.0),
-                similarity=True,
-                **fields,
-            )
-        )
-        register(
-            Definition(
-                f"{name}_distance",
-                f"`1 - {name}_similarity`",
-                partial(formula, similarity=False),
-                partial(recipe, similarity=False),
-                range=(0.0, 1 - floor),
-                triangle_inequality=triangle_inequality,
-                **fields,
-            )
-        )
-        return formula
-
-    return decorate
 
 
 @metric(
@@ -57,6 +19,7 @@ def with_distance(
     range=(-np.inf, np.inf),
     similarity=True,
     recipe=lambda features: whole_row(features, "DOT", "PRODUCT"),
+    on_bits=partial(from_sum, form=lambda a, apart, d: a),
 )
 def dot_similarity(x: Array, y: Array) -> Array:
     return total(x * y)
@@ -91,6 +54,7 @@ def dot_distance(x: Array, y: Array, norm: float) -> Array:
     range=(-1.0, 1.0),
     similarity=True,
     recipe=partial(angular, similarity=True),
+    on_bits=unweighted(from_counts, finish="OCHIAI", similarity=True),
 )
 def cosine_similarity(x: Array, y: Array, w: Array | None = None, centred: bool = False) -> Array:
     value = total(direction(x, w, centred) * direction(y, w, centred))
@@ -103,6 +67,7 @@ def cosine_similarity(x: Array, y: Array, w: Array | None = None, centred: bool 
     range=(-1.0, 1.0),
     similarity=True,
     recipe=partial(angular, centred=True, similarity=True),
+    on_bits=unweighted(from_counts, finish="PHI", similarity=True),
 )
 def pearson_similarity(x: Array, y: Array, w: Array | None = None) -> Array:
     return cosine_similarity(x, y, w, centred=True)
@@ -113,15 +78,25 @@ def pearson_similarity(x: Array, y: Array, w: Array | None = None) -> Array:
     parameters=WEIGHTED,
     range=(0.0, 1.0),
     recipe=partial(angular, centred=True, factor=0.5),
+    on_bits=unweighted(from_counts, finish="PHI", factor=0.5),
 )
 def pearson_distance(x: Array, y: Array, w: Array | None = None) -> Array:
     return correlation(x, y, w) / 2
+
+
+def _jaccard(features: int, similarity: bool) -> Recipe:
+    return from_fraction(
+        features,
+        fraction=lambda a, b, c, d: (a if similarity else b + c, a + b + c),
+        empty=(similarity, similarity),
+    )
 
 
 @with_distance(
     "`x.y / (x.x + y.y - x.y)`; 1 for two zero rows; Jaccard on bits",
     partial(whole_row, step="DOT", finish="OVERLAP", preparation="SQUARES", ceiling=4 / 3),
     floor=-1 / 3,
+    on_bits=_jaccard,
 )
 def tanimoto(x: Array, y: Array, similarity: bool) -> Array:
     x, y = in_common_unit(x, y)
@@ -142,6 +117,7 @@ def check_non_negative(operand: Operand, name: str, **_: Any) -> None:
     "`sum min(x,y) / sum max(x,y)` on non-negative data; 1 for two zero rows",
     partial(whole_row, step="LEAST", finish="OVERLAP", preparation="TOTAL", ceiling=1.0),
     check=check_non_negative,
+    on_bits=_jaccard,
     triangle_inequality=True,
 )
 def ruzicka(x: Array, y: Array, similarity: bool) -> Array:
@@ -182,11 +158,9 @@ def gaussian(x: Array, y: Array, sigma: float | None, similarity: bool) -> Array
 
 
 def _zhuravlev(features: int, eps: float | Array, similarity: bool) -> Recipe:
-    factor, offset = (1, 0) if similarity else (-1, features)
+    above = TERMS[0] if similarity else features * TERMS[5] - TERMS[0]
     weights = np.full(features, eps)
-    return whole_row(
-        features, "NEAR", "COUNT", weights=weights, factor=factor, offset=offset, lanes="double"
-    )
+    return whole_row(features, "NEAR", "COUNT", weights=weights, above=above, lanes="double")
 
 
 @metric(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastmetric.operands.gateway import row_blocks
+from fastmetric.operands.arrays import row_blocks
 from fastmetric.types import Array, Operand
 
 EPSILON = 2.0**-52

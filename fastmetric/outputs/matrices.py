@@ -5,7 +5,6 @@ from typing import Any
 from fastmetric.engine import backends
 from fastmetric.engine.job import Job, Shared
 from fastmetric.metrics.metric import MetricLike, as_metric
-from fastmetric.operands.gateway import read_pair
 from fastmetric.outputs.plan import plain_kernel, plan
 from fastmetric.outputs.results import allocate, check_out, out_type
 from fastmetric.types import Array
@@ -61,7 +60,7 @@ def cdist(
         if small is not None:
             return small  # type: ignore[no-any-return]
     chosen = as_metric(metric, params)
-    x, y = read_pair(XA, XB, ("XA", "XB"), chosen.kind)
+    x, y = chosen.read(XA, XB, ("XA", "XB"))
     dtype = dtype if out is None else out_type(out, dtype)
     job = plan(chosen, x, y, dtype, (x,) if XB is None else (x, y), ("XA", "XB"))
     return _fill(job, job.shape, out, (XA, XB, x, y), threads, progress)
@@ -96,7 +95,7 @@ def pdist(
             f"pdist keeps one value per pair, but {chosen.name} is not symmetric with these "
             "parameters; use cdist(X) for both directions"
         )
-    x, _ = read_pair(X, None, ("X", "X"), chosen.kind)
+    x, _ = chosen.read(X, None, ("X", "X"))
     job = plan(chosen, x, x, dtype if out is None else out_type(out, dtype), (x,))
     n = x.shape[0]
     return _fill(job, (n * (n - 1) // 2,), out, (X, x), threads, progress)
@@ -120,7 +119,7 @@ def paired(
     chosen = as_metric(metric, params)
     if Y is None:
         raise TypeError("paired needs Y, with a row for each row of X")
-    x, y = read_pair(X, Y, ("X", "Y"), chosen.kind)
+    x, y = chosen.read(X, Y, ("X", "Y"))
     if x.shape[0] != y.shape[0]:
         raise ValueError(
             f"X and Y must have the same number of rows, but have {x.shape[0]} and {y.shape[0]}"

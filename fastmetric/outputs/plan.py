@@ -33,13 +33,17 @@ def plan(
     bound = bind(metric, x, y, sample, names)
     result = result_type(bound, dtype)
     kernels = backends.kernels
-    recipe = None if kernels is fallback or result.char == "g" else _recipe(bound)
+    compiled = kernels is not fallback and result.char != "g" and bound.features < 2**30
+    recipe = bound.recipe() if compiled else None
     if recipe is None:
         return _formula_job(bound, metric, result)
     if bound.cut is not None:
-        recipe = recipe._replace(cutoff=bound.cut[0], height=bound.cut[1], lanes="double")
-    single = result == FLOAT32 and recipe.lanes == "real" and _fits_single(bound, recipe)
-    kernel = kernels.Kernel(recipe, "f" if single else "d", "i" if bound.counts else result.char)
+        recipe = recipe._replace(cutoff=bound.cut[0], height=bound.cut[1])
+    lanes = "i" if recipe.lanes == "words" else "d"
+    if result == FLOAT32 and recipe.lanes == "real" and _fits_single(bound, recipe):
+        lanes = "f"
+    kernel = kernels.Kernel(recipe, lanes, "i" if bound.counts else result.char)
+    single = lanes != "d"
     cost = 0.0
     for step, _, _, length in recipe.passes:
         cost += STEP_COSTS.get(step, STEP_COST) * length
@@ -59,9 +63,10 @@ def plan(
 
 def result_type(bound: Bound, dtype: Any) -> np.dtype[Any]:
     if dtype is None:
-        if bound.counts:
-            return INT32
-        return LONG_DOUBLE if bound.x.dtype.char == "g" or bound.y.dtype.char == "g" else FLOAT64
+        long = "g" in (bound.x.dtype.char, bound.y.dtype.char)
+        if not bound.counts:
+            return LONG_DOUBLE if long else FLOAT64
+        dtype = INT32
     result: np.dtype[Any] = np.dtype(dtype)
     if not result.isnative or result.char not in ("fdgbBhHiIlLqQ" if bound.counts else "fdg"):
         kinds = "an integer type, float32 or float64" if bound.counts else "float32 or float64"
@@ -75,16 +80,10 @@ def result_type(bound: Bound, dtype: Any) -> np.dtype[Any]:
     return result
 
 
-def _recipe(bound: Bound) -> Recipe | None:
-    make = bound.definition.recipe
-    if make is None or bound.features == 0 or not bound.fits_double():
-        return None
-    return make(bound.features, **bound.arguments)
-
-
 def _fits_single(bound: Bound, recipe: Recipe) -> bool:
     """Whether float32 holds the rows exactly, and the constants with room to spare."""
-    if not (np.can_cast(bound.x.dtype, FLOAT32) and np.can_cast(bound.y.dtype, FLOAT32)):
+    exact = np.can_cast(bound.x.dtype, FLOAT32) and np.can_cast(bound.y.dtype, FLOAT32)
+    if not exact or bound.cut is not None:
         return False
     weights = recipe.weights
     if weights is not None and not ((weights == 0) | ((weights > 1e-9) & (weights < 1e9))).all():
@@ -121,7 +120,7 @@ def _plain_kernel(kernels: ModuleType, name: str, features: int) -> Any:
     if definition.fit or definition.check or definition.counts or not metric.symmetric:
         return None
     recipe = definition.recipe and definition.recipe(features, **metric.params)
-    if not isinstance(recipe, Recipe) or recipe.convert is not None:
+    if recipe is None or recipe.convert is not None:
         return None
     return kernels.Kernel(recipe, "d", "d")
 

@@ -18,7 +18,9 @@ def gigabytes(size: float) -> str:
     return f"{size / 1e9:,.1f} GB"
 
 
-def allocate(shape: tuple[int, ...], dtype: np.dtype[Any], cure: str) -> Array:
+def allocate(
+    shape: tuple[int, ...], dtype: np.dtype[Any], cure: str, make: Any = np.empty
+) -> Array:
     """A new array. The system would grant more than it has, and then kill the process."""
     size = math.prod(shape) * dtype.itemsize
     if size > ALWAYS_FITS and size > (available := available_memory()):
@@ -26,7 +28,7 @@ def allocate(shape: tuple[int, ...], dtype: np.dtype[Any], cure: str) -> Array:
             f"a {dtype} result of shape {shape} needs {gigabytes(size)}, but only "
             f"{gigabytes(available)} of memory is available; {cure}"
         )
-    return np.empty(shape, dtype)
+    return make(shape, dtype)  # type: ignore[no-any-return]
 
 
 def out_type(out: Any, dtype: Any) -> Any:

@@ -5,15 +5,16 @@
 cdef inline double finish_one(
     Recipe* recipe, f64v* x, f64v* y, double sx, double sy
 ) noexcept nogil:
-    cdef f64v sums[3]
+    cdef f64v values[MOST_PASSES]
+    cdef void* sums[MOST_PASSES]
     cdef unsigned doubt
     cdef int number
-    for number in range(3):
-        sums[number] = splat_f64(pass_value(recipe, number, x, y) if number < recipe.n_passes else 0)
-    sums[0] = finish_real(
-        recipe.finish, recipe, sums[0], sums[1], sums[2], splat_f64(sx), splat_f64(sy), &doubt
-    )
-    return get(&sums[0], 0)
+    for number in range(MOST_PASSES):
+        sums[number] = &values[min(number, recipe.n_passes - 1)]
+        if number < recipe.n_passes:
+            values[number] = splat_f64(pass_value(recipe, number, x, y))
+    values[0] = finish_real(recipe.finish, recipe, sums, 0, splat_f64(sx), splat_f64(sy), &doubt)
+    return get(&values[0], 0)
 
 
 cdef double rescaled(Recipe* recipe, f64v* x, f64v* y, int degree) noexcept nogil:

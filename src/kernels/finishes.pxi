@@ -15,9 +15,10 @@ cdef inline double rounding_noise(Recipe* recipe, Real* p) noexcept nogil:
 
 
 cdef inline Real finish_real(
-    Finish finish, Recipe* recipe, Real a, Real b, Real c, Real sx, Real sy, unsigned* doubt
+    Finish finish, Recipe* recipe, void** sums, Index place, Real sx, Real sy, unsigned* doubt
 ) noexcept nogil:
-    """a, b and c are the sums of the passes; sx and sy are the statistics of the two rows."""
+    """a and b are the sums of two passes; sx and sy are the statistics of the two rows."""
+    cdef Real a = at(<Real*>sums[0], place)[0], b = at(<Real*>sums[1], place)[0]
     cdef Real zero = like(&a, 0), one = like(&a, 1), infinity = like(&a, INFINITY)
     cdef Real factor = like(&a, recipe.factor), both = sx + sy, value
     doubt[0] = 0
@@ -49,11 +50,6 @@ cdef inline Real finish_real(
     if finish == QUOTIENT:
         doubt[0] = where((a == infinity) | (b == infinity))
         return a / b
-    if finish == COUNT:
-        return vfma(a, factor, like(&a, recipe.offset))
-    if finish == SHARE:
-        value = like(&a, recipe.total)
-        return vmin(one, vmax(zero, (value - a if recipe.similarity else a) / value))
     if finish == COSINE:
         value = one - a
         doubt[0] = where(value < like(&a, rounding_noise(recipe, &a)))
@@ -78,13 +74,17 @@ cdef inline Real finish_real(
         value = vexp2(a * b * b * like(&a, -0.5 * math.M_LOG2E))
         return value if recipe.similarity else one - value
     if Real is f64v:
-        return finish_double(finish, recipe, a, b, c, sx, sy, doubt)
+        if finish >= COUNT:
+            return finish_tally(
+                finish, recipe, a, b, at(<f64v*>sums[2], place)[0], at(<f64v*>sums[3], place)[0], both
+            )
+        return finish_double(finish, recipe, a, b, sx, sy, doubt)
     else:
         return a
 
 
 cdef inline f64v finish_double(
-    Finish finish, Recipe* recipe, f64v a, f64v b, f64v c, f64v sx, f64v sy, unsigned* doubt
+    Finish finish, Recipe* recipe, f64v a, f64v b, f64v sx, f64v sy, unsigned* doubt
 ) noexcept nogil:
     """The finishes that need logarithms or trigonometry, which exist in float64 only."""
     cdef f64v half = splat_f64(0.5), value

@@ -55,6 +55,8 @@ cdef class Kernel:
         r.preparation, r.finish = PREPARATIONS[source.preparation], FINISHES[source.finish]
         r.lanes = r.working = KINDS[lanes]
         r.result = KINDS[result]
+        if r.lanes == I32 and r.result != I32:
+            r.working = F64
         r.width = source.width
         r.prepared_width = r.width * (2 if r.preparation >= LOG_SHARES else 1)
         r.packed_start, r.packed_stop = r.prepared_width, 0
@@ -69,10 +71,14 @@ cdef class Kernel:
             r.packed_stop = max(r.packed_stop, p.y_start + p.length)
             r.n_passes += 1
         r.length = r.passes[0].length
-        r.power, r.factor, r.offset = source.power, source.factor, source.offset
+        r.power, r.factor, r.floor = source.power, source.factor, source.floor
         r.ceiling, r.cutoff, r.height = source.ceiling, source.cutoff, source.height
         r.similarity, r.planes = source.similarity, source.planes
-        r.total = r.length
+        r.total = source.bits or r.length
+        if source.above is not None:
+            r.above = source.above
+        if source.below is not None:
+            r.below, r.empty = source.below, source.empty
         r.whitener = <double*>self.keep(source.whitener, F64)
         r.exact_weights = <double*>self.keep(source.weights, F64)
         if r.exact_weights != NULL:
@@ -94,17 +100,14 @@ cdef class Kernel:
         return cnp.PyArray_DATA(array)
 
     cdef void weigh(self) noexcept:
-        """Find the heaviest feature, and the total weight summed in chunks as a pass sums it."""
+        """Find the heaviest feature, and the total weight."""
         cdef Recipe* r = &self.recipe
-        cdef double chunk = 0
         cdef Index k
         r.total = 0
         for k in range(r.length):
             if r.exact_weights[k] > r.exact_weights[r.anchor]:
                 r.anchor = k
-            chunk += r.exact_weights[k]
-            if (k + 1) % CHUNK == 0 or k + 1 == r.length:
-                r.total, chunk = r.total + chunk, 0
+            r.total += r.exact_weights[k]
 
     cdef cnp.ndarray readable(self, rows):
         """The rows as they are if the kernels can read them, else a converted copy."""

@@ -115,12 +115,14 @@ cdef Rows prepare(
     cdef Index width = recipe.prepared_width, i
     cdef Lanes* x
     cdef Lanes bits
+    cdef Pass counted = recipe.passes[recipe.n_passes > 1]
     memset(stats, 0, round_up(count, MOST_LANES) * item_size(out))
     if recipe.preparation != AS_GIVEN:
         for i in range(count):
             x = <Lanes*>(data + i * stride)
             if Lanes is i32v:
-                bits = along(COMMON_BITS, recipe, x, x, 0, recipe.length)
+                x = at(x, counted.x_start)
+                bits = along(COMMON_BITS, recipe, x, x, 0, counted.length)
                 (<int32_t*>stats)[i] = <int32_t>get(&bits, 0)
             else:
                 put(<Lanes*>stats, i, prepare_real(recipe, x, at(out, i * width)))

@@ -36,7 +36,7 @@ cpdef enum Preparation:
     NORM
     LAST             # the last column, which no pass reads
     FIRST_COSINE
-    BIT_COUNT
+    BIT_COUNT        # of the words that the second pass reads, or the only one
     # These make a new row:
     UNIT
     CENTRED_UNIT
@@ -56,13 +56,18 @@ cpdef enum Finish:
     OCTAGON
     RELATIVE_SUM
     QUOTIENT
-    COUNT
-    SHARE
     COSINE
     OVERLAP
     RELATIVE_ROOT
     GAUSSIAN
     GREAT_CIRCLE
+    # On counts and sums of weights:
+    COUNT
+    RATIO
+    APART_ROOT
+    YULE
+    PHI
+    OCHIAI
 
 cdef enum Kind:
     F64
@@ -93,7 +98,11 @@ cdef struct Recipe:
     double* whitener             # (length, raw features), for WHITENED_ROOT
     Index anchor                 # the feature of greatest weight
     int planes
-    double power, factor, offset, ceiling, total
+    double power, factor, floor, ceiling
+    double total                 # of the weights, or the number of features
+    double above[6]              # the forms of COUNT and RATIO: see tallies.pxi
+    double below[6]
+    double empty[2]              # the value of 0/0 where b + c is 0, and where it is not
     double cutoff, height        # a value becomes 0 below the cutoff, else the height; NaN: no cut
     bint similarity
     Recipe* in_double            # the same recipe on float64 lanes, for the careful path

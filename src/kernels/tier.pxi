@@ -4,7 +4,7 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
 from libc cimport math
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport (
@@ -22,10 +22,15 @@ include "recipe.pxi"
 include "steps.pxi"
 include "tiles.pxi"
 include "prepare.pxi"
+include "tallies.pxi"
 include "finishes.pxi"
 include "careful.pxi"
 include "blocks.pxi"
 include "store.pxi"
+include "workspace.pxi"
+include "finishing.pxi"
 include "loops.pxi"
 include "kernel.pxi"
 include "squareform.pxi"
+include "factorize.pxi"
+include "contingency.pxi"

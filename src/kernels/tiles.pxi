@@ -156,8 +156,24 @@ cdef inline Lanes along(
     return join_lanes(step, total)
 
 
+cdef inline Lanes along_planes(Lanes* x, Lanes* y, Index length, int planes) noexcept nogil:
+    """DIFFERENT_CODES on one pair. A code's planes are neighbours, so they cannot be lanes."""
+    cdef Lanes total = like(x, 0), acc
+    cdef Index first = 0, k
+    while first < length:
+        acc = like(x, 0)
+        for k in range(first, first + planes):
+            acc = advance(DIFFERENT_CODES, acc, splat(x, k), splat(y, k), acc, acc, 0)
+        total = total + close_chunk(DIFFERENT_CODES, acc)
+        first += planes
+    return total
+
+
 cdef inline void apply_step(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
     cdef Index r = 0
+    if sweep.vectors == 0 and step == DIFFERENT_CODES:
+        (<Lanes*>sweep.sums)[0] = along_planes(<Lanes*>sweep.x, y, sweep.length, recipe.planes)
+        return
     if sweep.vectors == 0:
         (<Lanes*>sweep.sums)[0] = along(step, recipe, <Lanes*>sweep.x, y, sweep.start, sweep.length)
         return

@@ -1,0 +1,146 @@
+# A block of sums becomes a block of values.
+
+
+cdef inline void finish_rows(
+    Finish finish, Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Real* out,
+    Index out_stride,
+) noexcept nogil:
+    cdef Recipe constants = recipe[0]  # local copies, which the stores below cannot alias
+    cdef Workspace buffers = w[0]
+    cdef Real* x_stats = <Real*>x.stats
+    cdef Real* y_stats = <Real*>y.stats
+    cdef Index columns = y.count, stride = w.columns, i, j, k
+    cdef unsigned doubt = 0
+    cdef Real sx
+    for i in range(1 if paired else x.count):
+        sx = splat(x_stats, i)
+        j = 0
+        while j < columns:
+            # No call in this loop, so that its constants stay in registers.
+            while j < columns and not doubt:
+                at(out, j)[0] = finish_real(
+                    finish, &constants, buffers.sums, i * stride + j,
+                    at(x_stats, j)[0] if paired else sx, at(y_stats, j)[0], &doubt,
+                )
+                j += lanes(out)
+            while doubt:
+                k = j - lanes(out) + lowest_bit(doubt)
+                doubt &= doubt - 1
+                if k < columns:
+                    put(out, k, careful(
+                        recipe, <Real*>(x.data + (k if paired else i) * x.stride),
+                        <Real*>(y.data + k * y.stride), get(y_stats, k), w.careful,
+                    ))
+        out = <Real*>(<char*>out + out_stride)
+
+
+cdef void finish_reals(
+    Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Real* out, Index stride
+) noexcept nogil:
+    """The commonest finishes get loops of their own; the rest share one."""
+    if paired:
+        finish_rows(recipe.finish, recipe, w, x, y, True, out, stride)
+    elif recipe.finish == ROOT:
+        finish_rows(ROOT, recipe, w, x, y, False, out, stride)
+    elif recipe.finish == SUM:
+        finish_rows(SUM, recipe, w, x, y, False, out, stride)
+    elif recipe.finish == COSINE:
+        finish_rows(COSINE, recipe, w, x, y, False, out, stride)
+    else:
+        finish_rows(recipe.finish, recipe, w, x, y, False, out, stride)
+
+
+cdef inline void ratio_rows(
+    Finish finish, Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Block* block
+) noexcept nogil:
+    cdef Recipe constants = recipe[0]
+    cdef Workspace buffers = w[0]
+    cdef int32_t* x_stats = <int32_t*>x.stats
+    cdef int32_t* y_stats = <int32_t*>y.stats
+    cdef Index columns = block.columns, i, j
+    cdef f64v* out
+    cdef f64v sx
+    for i in range(block.rows):
+        out = <f64v*>(block.values + i * block.stride)
+        sx = splat_f64(x_stats[i])
+        j = 0
+        while j < columns:
+            at(out, j)[0] = finish_words(
+                finish, &constants, buffers.sums, i * buffers.columns + j,
+                counts_f64(x_stats + j) if paired else sx, counts_f64(y_stats + j),
+            )
+            j += lanes(out)
+
+
+cdef inline void count_rows(
+    int passes, Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Block* block
+) noexcept nogil:
+    """The form of COUNT in 32-bit lanes, which are twice as many and need no conversion."""
+    cdef Workspace buffers = w[0]
+    cdef i32v* x_stats = <i32v*>x.stats
+    cdef i32v* y_stats = <i32v*>y.stats
+    cdef i32v* out
+    cdef i32v f[6]
+    cdef i32v value, sx
+    cdef Index columns = block.columns, i, j, k
+    for k in range(6):
+        f[k] = like(y_stats, recipe.above[k])
+    for i in range(block.rows):
+        out = <i32v*>(block.values + i * block.stride)
+        sx = splat(x_stats, i)
+        j = 0
+        while j < columns:
+            value = f[5] + f[4] * ((at(x_stats, j)[0] if paired else sx) + at(y_stats, j)[0])
+            for k in range(passes):
+                value = value + f[k] * at(<i32v*>buffers.sums[k], i * buffers.columns + j)[0]
+            at(out, j)[0] = value
+            j += lanes(out)
+
+
+cdef void finish_counts(
+    Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Block* block
+) noexcept nogil:
+    if block.kind == I32 and recipe.n_passes == 1 and not paired:
+        count_rows(1, recipe, w, x, y, False, block)
+    elif block.kind == I32:
+        count_rows(MOST_PASSES, recipe, w, x, y, paired, block)
+    elif recipe.finish == RATIO and not paired:
+        ratio_rows(RATIO, recipe, w, x, y, False, block)
+    else:
+        ratio_rows(recipe.finish, recipe, w, x, y, paired, block)
+
+
+cdef void cut(Recipe* recipe, Block* block) noexcept nogil:
+    cdef f64v cutoff = splat_f64(recipe.cutoff), height = splat_f64(recipe.height), v
+    cdef f64v* row
+    cdef Index i, j
+    for i in range(block.rows):
+        row = <f64v*>(block.values + i * block.stride)
+        for j in range((block.columns + lanes(row) - 1) // lanes(row)):
+            v = row[j]
+            row[j] = choose(v < cutoff, splat_f64(0), choose(v == v, height, v))
+
+
+cdef Block finish_block(
+    Recipe* recipe, Workspace* w, Cell* cell, Rows* x, Rows* y, bint paired, Index i, Index j
+) noexcept nogil:
+    """Turn sums into the values that the caller will see. Paired rows give one row of values."""
+    cdef Block block = Block(
+        <char*>w.values, recipe.working, w.columns * kind_size(recipe.working),
+        1 if paired else x.count, y.count, cell.first_row + i, cell.first_column + j,
+    )
+    cdef Index size = kind_size(recipe.result)
+    if cell.direct != NULL and recipe.result == recipe.working and y.count % MOST_LANES == 0:
+        (<Sink>cell.direct).lend(&block)
+    if recipe.lanes == F64:
+        finish_reals(recipe, w, x, y, paired, <f64v*>block.values, block.stride)
+    elif recipe.lanes == F32:
+        finish_reals(recipe, w, x, y, paired, <f32v*>block.values, block.stride)
+    else:
+        finish_counts(recipe, w, x, y, paired, &block)
+    if not math.isnan(recipe.cutoff):
+        cut(recipe, &block)
+    if recipe.result != recipe.working:
+        cast_block(&block, <char*>w.narrowed, w.columns * size, recipe.result != I32, size)
+        block.values, block.kind, block.stride = <char*>w.narrowed, recipe.result, w.columns * size
+    return block

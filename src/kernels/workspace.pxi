@@ -1,0 +1,89 @@
+# A cell of the matrix, and the buffers that one thread needs to compute it.
+
+cdef enum:
+    PANEL_BYTES = 393216  # packed rows of Y
+    BLOCK_BYTES = 24576   # one block of sums, when nothing calls for taller blocks
+    TALL_ROWS = 48        # a multiple of every tile height and lane count
+
+cdef struct Cell:
+    Rows x, y                      # as given
+    Index first_row, first_column
+    bint diagonal                  # x is y: only the upper triangle is computed
+    void* direct                   # the Sink for the blocks, or NULL
+    void* mirror                   # the Sink for their transposes, or NULL
+    volatile char* stop            # set by another thread to abandon the run
+
+cdef struct Workspace:
+    Index rows, columns  # of a block
+    Index panel_stride
+    bint resident        # the panels hold every feature, so they serve all blocks of a strip
+    void* panels
+    void* sums[MOST_PASSES]
+    void* values
+    void* narrowed
+    void* transposed
+    void* x_rows
+    void* x_stats
+    void* y_rows
+    void* y_stats
+    double* careful
+
+
+cdef inline void* carve(size_t* free, Index size) noexcept nogil:
+    """Take whole cache lines, and one more: a row's last vector may be read in full."""
+    cdef void* piece = <void*>free[0]
+    free[0] += round_up(size, 64) + 64
+    return piece
+
+
+cdef size_t lay_out(Workspace* w, Recipe* recipe, Index x_rows, size_t free) noexcept nogil:
+    """Place the buffers from the address `free` on, and return where they end."""
+    cdef Index size = kind_size(recipe.lanes), number
+    cdef Index row = recipe.prepared_width * size if rewrites_rows(recipe) else 0
+    cdef Index block = round_up(w.rows, MOST_LANES) * round_up(w.columns, MOST_LANES)
+    cdef Index feature = round_up(w.columns * size, TILE_VECTORS * sizeof(f64v))
+    w.panels = carve(&free, w.panel_stride * feature)
+    for number in range(MOST_PASSES):
+        if number < recipe.n_passes:
+            w.sums[number] = carve(&free, block * size)
+        else:
+            w.sums[number] = w.sums[number - 1]
+    w.values = w.sums[0]
+    if recipe.working != recipe.lanes:
+        w.values = carve(&free, block * kind_size(recipe.working))
+    w.narrowed = carve(&free, block * 4)
+    w.transposed = carve(&free, block * kind_size(recipe.result))
+    w.x_rows = carve(&free, x_rows * row)
+    w.x_stats = carve(&free, x_rows * size)
+    w.y_rows = carve(&free, w.columns * row)
+    w.y_stats = carve(&free, w.columns * size)
+    w.careful = <double*>carve(&free, 2 * recipe.prepared_width * sizeof(double))
+    return free
+
+
+cdef void* allocate(Workspace* w, Recipe* recipe, Index x_rows) noexcept nogil:
+    cdef void* memory = PyMem_RawMalloc(lay_out(w, recipe, x_rows, 0) + 64)
+    lay_out(w, recipe, x_rows, (<size_t>memory + 63) // 64 * 64)
+    return memory
+
+
+cdef void size_blocks(Workspace* w, Recipe* recipe, Cell* cell, Lanes* p) noexcept nogil:
+    cdef Index span = recipe.packed_stop - recipe.packed_start, size = item_size(p)
+    cdef Index tile_width = max(TILE_VECTORS * lanes(p), <Index>MOST_LANES)
+    cdef Index panel_bytes = PANEL_BYTES, most_columns = 512
+    w.resident = span <= SLAB
+    w.panel_stride = round_up(min(span, <Index>SLAB), lanes(p))
+    if cell.x.count <= 12:
+        panel_bytes = BLOCK_BYTES  # so few rows use a panel that it should not leave L1
+    elif cell.mirror != NULL:
+        most_columns = 128
+    w.columns = min(most_columns, panel_bytes // (w.panel_stride * size))
+    w.columns = max(tile_width, w.columns // tile_width * tile_width)
+    w.columns = min(w.columns, round_up(cell.y.count, lanes(p)))
+    if not w.resident:
+        w.rows = 8 * TALL_ROWS  # each block packs anew
+    elif cell.mirror != NULL or cell.diagonal:
+        w.rows = TALL_ROWS
+    else:
+        w.rows = 12 * max(1, BLOCK_BYTES // (12 * w.columns * size * recipe.n_passes))
+    w.rows = min(w.rows, cell.x.count)
