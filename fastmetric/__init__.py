@@ -15,6 +15,9 @@ from fastmetric.metrics.registry import list_metrics
 from fastmetric.operands.bits import Bits
 from fastmetric.outputs.contingency import Contingency, contingency, pairwise_contingency
 from fastmetric.outputs.matrices import cdist, paired, pdist
+from fastmetric.outputs.neighbours import Neighbors, knn
+from fastmetric.outputs.pairs import Pairs, within
+from fastmetric.outputs.parts import blocks
 from fastmetric.outputs.squareform import squareform
 from fastmetric.version import __version__
 
@@ -22,15 +25,20 @@ __all__ = [
     "Bits",
     "Contingency",
     "Metric",
+    "Neighbors",
+    "Pairs",
     "__version__",
     "backend",
     "backends",
+    "blocks",
     "cdist",
     "contingency",
+    "knn",
     "list_metrics",
     "paired",
     "pairwise_contingency",
     "pdist",
     "reference",
     "squareform",
+    "within",
 ]

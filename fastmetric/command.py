@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def demo(options: argparse.Namespace) -> None:
 def _load(path: str) -> Array:
     try:
         return np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-any-return]
-    except (ValueError, EOFError, SyntaxError) as error:
+    except (ValueError, EOFError, SyntaxError, TokenError) as error:
         raise ValueError(f"{path} is not a whole .npy file without pickles: {error}") from None
 
 

@@ -1,6 +1,7 @@
 """The ``numpy`` back end: a kernel that evaluates a formula, and NumPy twins of the sinks."""
 
 import math
+import threading
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -10,10 +11,12 @@ from fastmetric.types import Array
 
 BLOCK_ELEMENTS = 1 << 16
 """The size of a formula's temporaries, which keeps them in cache."""
+NOWHERE = np.iinfo(np.int64).max
 
 
 class Sink(Protocol):
-    def add(self, values: Array, first_row: int, first_column: int) -> None: ...
+    def add(self, values: Array, first_row: int, first_column: int) -> bool | None:
+        """Take a block. True ends the run."""
 
 
 class FormulaKernel:
@@ -55,8 +58,8 @@ class FormulaKernel:
                 if stop[0]:
                     return
                 values = self.values(rows, y[None, j : j + width])
-                if direct is not None:
-                    direct.add(values, first_row + i, first_column + j)
+                if direct is not None and direct.add(values, first_row + i, first_column + j):
+                    stop[0] = 1
                 skipped = max(0, i + height - j) if diagonal else 0
                 if mirror is not None and skipped < values.shape[1]:
                     mirror.add(values[:, skipped:].T, first_column + j + skipped, first_row + i)
@@ -82,14 +85,73 @@ def _above_diagonal(condensed: Array, side: int, i: int) -> Array:
 
 
 class Condensed:
-    def __init__(self, out: Array) -> None:
-        self.out, self.side = out, math.isqrt(2 * len(out)) + 1
+    def __init__(self, out: Array, side: int) -> None:
+        self.out, self.side = out, side
 
     def add(self, values: Array, first_row: int, first_column: int) -> None:
         for i, row in enumerate(values, first_row):
             kept = row[max(0, i + 1 - first_column) :]
             start = max(0, first_column - i - 1)
             _above_diagonal(self.out, self.side, i)[start : start + len(kept)] = kept
+
+
+def best_first(values: Array, indices: Array, k: int, similarity: bool) -> tuple[Array, Array]:
+    """The k best of each row's candidates: ties by index, and NaN last."""
+    keys = values if values.dtype.kind == "f" else values.astype(np.int64)
+    order = np.lexsort((indices, -keys if similarity else keys))[:, :k]
+    return np.take_along_axis(values, order, 1), np.take_along_axis(indices, order, 1)
+
+
+class Nearest:
+    def __init__(self, rows: int, similarity: bool, own: int | None, k: int, dtype: Any) -> None:
+        self.similarity, self.own, self.lock = similarity, own, threading.Lock()
+        self.values = np.full((rows, k), np.nan, np.result_type(dtype, np.float64))
+        self.indices = np.full((rows, k), NOWHERE)
+
+    def add(self, values: Array, first_row: int, first_column: int) -> None:
+        rows = slice(first_row, first_row + len(values))
+        indices = np.arange(values.shape[1]) + np.full((len(values), 1), first_column)
+        if self.own is not None:
+            own = indices == np.arange(rows.start, rows.stop)[:, None] + self.own
+            values, indices = np.where(own, np.nan, values), np.where(own, NOWHERE, indices)
+        with self.lock:
+            self.values[rows], self.indices[rows] = best_first(
+                np.hstack([self.values[rows], values]),
+                np.hstack([self.indices[rows], indices]),
+                self.values.shape[1],
+                self.similarity,
+            )
+
+    def collect(self, first: int, values: Array, indices: Array) -> None:
+        rows = slice(first, first + len(values))
+        values[...], indices[...] = self.values[rows], self.indices[rows]
+
+
+class Within:
+    def __init__(
+        self, rows: int, similarity: bool, own: int | None, threshold: Any, columns: int,
+        upper: bool, most: int, dtype: Any,
+    ) -> None:  # fmt: skip
+        self.passes = np.greater_equal if similarity else np.less_equal
+        self.wanted = np.less if upper else None if own is None else np.not_equal
+        self.threshold, self.columns, self.room = np.asarray(threshold), columns, most
+        self.found, self.lock = [(np.empty(0, np.int64), np.empty(0, dtype))], threading.Lock()
+
+    @property
+    def overflowed(self) -> bool:
+        return self.room < 0
+
+    def add(self, values: Array, first_row: int, first_column: int) -> bool:
+        passed = self.passes(values, self.threshold)
+        rows, columns = np.argwhere(passed).T + [[first_row], [first_column]]
+        kept = slice(None) if self.wanted is None else self.wanted(rows, columns)
+        with self.lock:
+            self.found.append(((rows * self.columns + columns)[kept], values[passed][kept]))
+            self.room -= len(self.found[-1][0])
+        return self.overflowed
+
+    def collect(self) -> tuple[Array, ...]:
+        return tuple(map(np.concatenate, zip(*self.found)))
 
 
 def expand(condensed: Array, square: Array, first: int, last: int) -> None:

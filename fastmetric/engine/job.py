@@ -1,134 +1,121 @@
-"""The scheduler: a kernel bound to its operands, run cell by cell into an output."""
+"""The scheduler: a kernel bound to its operands, run cell by cell into a sink."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmetric.engine import grid, workers
+from fastmetric.engine.progress import progress_bar
+from fastmetric.engine.recipe import Recipe
 from fastmetric.engine.workers import run_tasks, thread_count
 from fastmetric.types import Operand
 
 BLOCK_BYTES = 1 << 22
 """The most of an operand that one thread converts or prepares at a time."""
+MIRROR_COST = 0.9
+"""The nanoseconds of a pair below which computing it again is cheaper than transposing it."""
+FEW_COLUMNS = 24
+"""Fewer than this leave most lanes of a tile empty."""
+ALL = slice(None)
 
 
-class Output(Protocol):
-    """Hands out a sink for each cell, and takes it back when the cell is done."""
-
-    def begin(self, rows: slice, columns: slice) -> Any: ...
-
-    def end(self, sink: Any) -> None: ...
-
-
-class Shared:
-    """An output whose one sink may be used by every thread at once."""
-
-    def __init__(self, sink: Any) -> None:
-        self.sink = sink
-
-    def begin(self, rows: slice, columns: slice) -> Any:
-        return self.sink
-
-    def end(self, sink: Any) -> None:
-        pass
-
-
-class Job:
+class Job(NamedTuple):
     """A metric on two operands, ready for any output. For a self-join, `y` is `x`."""
 
-    __slots__ = (
-        "convert", "dtype", "inline", "kernel", "kernels", "pair_cost", "row_bytes", "similarity",
-        "symmetric", "x", "y",
-    )  # fmt: skip
-
-    def __init__(
-        self,
-        x: Operand,
-        y: Operand,
-        kernels: ModuleType,
-        kernel: Any,
-        convert: Callable[[Any], Any] | None,
-        dtype: np.dtype[Any],
-        symmetric: bool,
-        similarity: bool,
-        row_bytes: int,
-        pair_cost: float,
-        inline: bool = False,
-    ) -> None:
-        self.x, self.y = x, y
-        self.kernels = kernels  # the back end, whose sinks the kernel can feed
-        self.kernel, self.convert, self.dtype = kernel, convert, dtype
-        self.symmetric, self.similarity = symmetric, similarity
-        self.row_bytes = row_bytes  # of a row as the kernel reads it
-        self.pair_cost = pair_cost  # roughly, in nanoseconds
-        self.inline = inline  # the kernel calls user code, which stays on the caller's thread
+    x: Operand
+    y: Operand
+    kernels: ModuleType
+    """The back end, whose sinks the kernel can feed."""
+    kernel: Any
+    recipe: Recipe | None
+    """None for a kernel that evaluates a formula."""
+    dtype: np.dtype[Any]
+    symmetric: bool
+    similarity: bool
+    row_bytes: int
+    """Of a row as the kernel reads it."""
+    pair_cost: float
+    """Roughly, in nanoseconds."""
+    inline: bool = False
+    """The kernel calls user code, which stays on the caller's thread."""
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.x.shape[0], self.y.shape[0]
 
+    @property
+    def halves(self) -> bool:
+        """Whether it pays to compute one triangle and mirror it."""
+        return self.symmetric and self.y is self.x and self.pair_cost > MIRROR_COST
+
+    def part(self, rows: Any = ALL, columns: Any = ALL) -> "Job":
+        """The job on some of its rows and columns, which are numbered from 0 again."""
+        x = self.x if rows is ALL else self.x[rows]
+        if self.y is self.x and columns is rows:
+            return self._replace(x=x, y=x)
+        return self._replace(x=x, y=self.y if columns is ALL else self.y[columns])
+
     def rows(self, block: Any) -> Any:
         """A block of an operand in the form that the kernel reads."""
-        return self.kernel.convert(block if self.convert is None else self.convert(block))
+        convert = self.recipe and self.recipe.convert
+        return self.kernel.convert(convert(block) if convert else block)
+
+    def in_place(self, operand: Operand) -> bool:
+        """Whether the kernel reads the operand without a copy."""
+        if not isinstance(operand, np.ndarray) or (self.recipe and self.recipe.convert):
+            return False
+        return np.may_share_memory(self.kernel.convert(operand[:2]), operand[:2])
 
     def run(
         self,
-        output: Output,
+        sink: Any,
         threads: int | None = None,
         progress: Any = False,
         *,
         triangle: bool = False,
         mirror: bool = False,
+        cells: Iterable[grid.Cell] | None = None,
+        upright: bool = False,
     ) -> None:
-        """Give every value to the output.
+        """Give the sink every value, or those of the given cells.
 
         With `triangle`, a self-join skips what lies well below the diagonal, and with `mirror`
-        the output gets that part too, as the transpose of the part above.
+        the sink gets that part too, as the transpose of the part above. Unless the job must stay
+        `upright`, a thin one is computed as its transpose.
         """
         x, y = self.x, self.y
         n, m = self.shape
-        cost = self.pair_cost * n * m / (1 + triangle) + (n + m) * self.row_bytes / 16
+        cost = self._cost() / (1 + triangle)
         threads = thread_count(threads, 0 if self.inline else cost)
         if n == 0 or m == 0:
             return
-        direct = True
-        if self.symmetric and not triangle and m < min(n // 4, 24):
-            # So few columns would leave most lanes empty: compute the transpose.
-            x, y, n, m, direct, mirror = y, x, m, n, False, True
+        sinks = sink, sink if mirror else None
+        if self.symmetric and m < min(n // 4, FEW_COLUMNS) and not (upright or cells):
+            x, y, n, m, sinks = y, x, m, n, (None, sink)
         stop = bytearray(1)
-
-        def run_cell(rows: slice, columns: slice, xs: Any, ys: Any) -> None:
-            sink = output.begin(rows, columns) if direct else None
-            twin = output.begin(columns, rows) if mirror else None
-            diagonal = triangle and rows == columns
-            self.kernel.run(xs, ys, rows.start, columns.start, diagonal, sink, twin, stop)
-            if direct:
-                output.end(sink)
-            if mirror:
-                output.end(twin)
-
-        if cost < workers.THREADS_PAY and progress is False:
+        if cost < workers.THREADS_PAY and not progress:
             xs = self.rows(x)
-            run_cell(slice(0, n), slice(0, m), xs, xs if y is x else self.rows(y))
+            self.kernel.run(xs, xs if y is x else self.rows(y), 0, 0, triangle, *sinks, stop)
             return
 
-        most = self._block_rows()
-        in_place = self.convert is None and self._in_place(y)
-        cell = grid.cell_shape((n, m), (most, m if in_place else most), triangle, threads, cost)
-        x_blocks = self._blocks(x, reused=cell[1] < m)
-        y_blocks = x_blocks if triangle else self._blocks(y, reused=cell[0] < n)
+        most = self._block_rows(), m if self.in_place(y) else self._block_rows()
+        shape = grid.cell_shape((n, m), most, triangle, threads, cost)
+        x_blocks = self._blocks(x, reused=shape[1] < m and not cells)
+        y_blocks = x_blocks if triangle else self._blocks(y, reused=shape[0] < n and not cells)
 
         def work(cell: grid.Cell) -> None:
             rows, columns = cell
-            run_cell(rows, columns, x_blocks(rows), y_blocks(columns))
+            diagonal = triangle and rows == columns
+            xs = x_blocks(rows)
+            ys = xs if diagonal else y_blocks(columns)
+            self.kernel.run(xs, ys, rows.start, columns.start, diagonal, *sinks, stop)
             area = (rows.stop - rows.start) * (columns.stop - columns.start)
-            advance(2 * area if triangle and rows != columns else area)
+            advance(2 * area if triangle and not diagonal else area)
 
         with progress_bar(progress, n * m) as advance:
-            cells = grid.cells((n, m), cell, triangle, threads)
+            cells = cells or grid.cells((n, m), shape, triangle, threads)
             run_tasks(work, cells, threads, 0 if self.inline else cost, stop)
 
     def run_paired(self, sink: Any, threads: int | None, progress: Any) -> None:
@@ -136,7 +123,7 @@ class Job:
         n = self.shape[0]
         cost = n * (8 * self.pair_cost + self.row_bytes / 8)
         threads = thread_count(threads, 0 if self.inline else cost)
-        if cost < workers.THREADS_PAY and progress is False:
+        if cost < workers.THREADS_PAY and not progress:
             self.kernel.run_paired(self.rows(self.x), self.rows(self.y), 0, sink)
             return
         step = max(1, min(-(-n // (4 * threads)), BLOCK_BYTES // self.row_bytes))
@@ -149,19 +136,17 @@ class Job:
         with progress_bar(progress, n) as advance:
             run_tasks(work, range(0, n, step), threads, 0)
 
+    def _cost(self) -> float:
+        n, m = self.shape
+        return self.pair_cost * n * m + (n + m) * self.row_bytes / 16
+
     def _block_rows(self) -> int:
         return max(12, BLOCK_BYTES // self.row_bytes)
-
-    def _in_place(self, operand: Operand) -> bool:
-        """Whether the kernel reads the operand without a copy."""
-        if not isinstance(operand, np.ndarray):
-            return False
-        return np.may_share_memory(self.kernel.convert(operand[:2]), operand[:2])
 
     def _blocks(self, operand: Operand, reused: bool) -> Callable[[slice], Any]:
         """Converts blocks on demand. They add up to a working copy only of an array in memory."""
         kept: dict[int, Any] = {}
-        keep = reused and fits_twice(operand)
+        keep = reused and (type(operand) is np.ndarray or self.row_bytes * operand.shape[0] < 2**25)
 
         def block(rows: slice) -> Any:
             found = kept.get(rows.start)
@@ -174,25 +159,6 @@ class Job:
         return block
 
 
-def fits_twice(operand: Operand) -> bool:
-    """Whether a working copy is allowed: not of a file, nor of rows that are stored compactly."""
-    return type(operand) is np.ndarray
-
-
-@contextmanager
-def progress_bar(progress: Any, total: int) -> Iterator[Callable[[int], object]]:
-    """A function that counts finished pairs: on a new bar, on the one given, or on none."""
-    if callable(progress):
-        yield progress
-    elif not progress:
-        yield int
-    else:
-        from tqdm.auto import tqdm
-
-        with tqdm(total=total, unit="pair", unit_scale=True) as bar:
-
-            def advance(pairs: int) -> None:
-                with bar.get_lock():
-                    bar.update(pairs)
-
-            yield advance
+def spans(count: int, step: int) -> Iterator[slice]:
+    """``range(count)`` in pieces."""
+    return (slice(first, min(first + step, count)) for first in range(0, count, step))

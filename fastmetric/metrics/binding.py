@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmetric.engine.recipe import Recipe
 from fastmetric.metrics.metric import Metric
+from fastmetric.metrics.parameters import check_per_row
 from fastmetric.metrics.registry import Definition
 from fastmetric.metrics.thresholded import thresholded
 from fastmetric.operands.arrays import holds_exactly
@@ -77,11 +78,7 @@ def bind(
         if y is not x:
             definition.check(y, names[1], **arguments)
     if definition.per_row and isinstance(values := arguments[definition.per_row], np.ndarray):
-        if len(values) != y.shape[0]:
-            raise ValueError(
-                f"{definition.per_row} has {len(values)} values, but must be one number or have "
-                f"one for each of the {y.shape[0]} rows of {names[y is not x]}"
-            )
+        check_per_row(definition.per_row, values, y.shape[0])
         arguments = {**arguments, definition.per_row: None}
         extended = WithColumn(y, values)
         x, y = extended if x is y else WithColumn(x, np.ones(x.shape[0])), extended

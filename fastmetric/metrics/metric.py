@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetric.metrics.parameters import CHECKS, check_lengths
+from fastmetric.metrics.parameters import CHECKS, check_lengths, check_per_row
 from fastmetric.metrics.registry import REQUIRED, Axiom, Definition, lookup, nearest_names
 from fastmetric.operands.frames import column_names
 from fastmetric.operands.gateway import read, read_pair
@@ -86,6 +86,19 @@ class Metric:
         fitted = copy.copy(self)
         fitted._fitted = operands[0].shape[1], self.arguments(operands)
         return fitted
+
+    def for_columns(self, columns: Any, count: int) -> "Metric":
+        """This fitted metric for some of Y's rows, in case a parameter has a value for each."""
+        assert self._fitted is not None
+        (features, arguments), name = self._fitted, self.definition.per_row
+        part = copy.copy(self)
+        if "inner" in arguments:
+            inner = arguments["inner"].for_columns(columns, count)
+            part._fitted = features, {**arguments, "inner": inner}
+        elif name is not None and np.ndim(arguments[name]):
+            check_per_row(name, arguments[name], count)
+            part._fitted = features, {**arguments, name: arguments[name][columns]}
+        return part
 
     def arguments(self, operands: Sequence[Operand]) -> dict[str, Any]:
         """What the formula and the recipe take. What is not fitted comes from the operands."""

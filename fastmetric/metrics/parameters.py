@@ -1,6 +1,7 @@
 """Checks for parameters. A name means the same in every metric that takes it."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,16 @@ def number(name: str, value: Any) -> float:
         return float(value)
     except TypeError:
         raise TypeError(f"{name} must be a real number, not {value!r}") from None
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if count < least:
+        raise ValueError(f"{name} must be at least {least}, not {count}")
+    return count
 
 
 def numbers(name: str, value: Any, dimensions: tuple[int, ...]) -> Array:
@@ -95,3 +106,11 @@ def check_lengths(parameters: dict[str, Any], features: int) -> None:
                 f"{name} has shape {value.shape}, but the rows have {features} features; "
                 f"it must have shape {(features,) * value.ndim}"
             )
+
+
+def check_per_row(name: str, values: Array, count: int) -> None:
+    if len(values) != count:
+        raise ValueError(
+            f"{name} has {len(values)} values, but must be one number or have one for each of the "
+            f"{count} rows that are compared with"
+        )

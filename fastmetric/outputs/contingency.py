@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetric.engine import backends, fallback
-from fastmetric.engine.job import Job, Shared, progress_bar
+from fastmetric.engine.job import Job
+from fastmetric.engine.progress import progress_bar
 from fastmetric.engine.recipe import TERMS, whole_row
 from fastmetric.engine.workers import run_ranges
 from fastmetric.extras import require
@@ -174,7 +175,7 @@ def _count_by_popcount(x: Array, y: Array, tables: Array, threads: int | None, b
     kernels, words = backends.kernels, x.shape[1]
     kernel = kernels.Kernel(whole_row(words, "COMMON_BITS", "COUNT", above=TERMS[0]), "i", "i")
     job = Job(x, y, kernels, kernel, None, tables.dtype, True, True, 4 * words, 1 + words / 50)
-    job.run(Shared(kernels.Tables(tables)), threads, bar)
+    job.run(kernels.Tables(tables), threads, bar)
 
 
 def _count_by_position(x: Array, y: Array, tables: Array, threads: int | None, bar: bool) -> None:

@@ -2,13 +2,19 @@
 
 from typing import Any
 
+import numpy as np
+
 from fastmetric.engine import backends
-from fastmetric.engine.job import Job, Shared
+from fastmetric.engine.job import Job
 from fastmetric.metrics.metric import MetricLike, as_metric
+from fastmetric.outputs.files import write_npy
+from fastmetric.outputs.parts import condensed_parts, matrix_parts
 from fastmetric.outputs.plan import plain_kernel, plan
 from fastmetric.outputs.results import allocate, check_out, out_type
 from fastmetric.types import Array
 
+FILE_PART = 1 << 26
+"""The bytes of a file that are computed and written at a time."""
 TOO_LARGE = (
     "use dtype=np.float32, write it to disk with out='name.npy', or keep less of it with knn, "
     "within or blocks"
@@ -130,16 +136,6 @@ def paired(
     return result
 
 
-def store(job: Job, result: Array, threads: int | None, progress: Any) -> None:
-    """Run a job into a matrix, or into a condensed vector."""
-    if result.ndim == 1:
-        job.run(Shared(job.kernels.Condensed(result)), threads, progress, triangle=True)
-    else:
-        # Mirroring costs more than computing a very cheap value again.
-        half = job.symmetric and job.y is job.x and job.pair_cost > 0.9
-        job.run(Shared(job.kernels.Store(result)), threads, progress, triangle=half, mirror=half)
-
-
 def _fill(
     job: Job,
     shape: tuple[int, ...],
@@ -148,6 +144,16 @@ def _fill(
     threads: int | None,
     progress: bool,
 ) -> Array:
+    """Run a job into a matrix, or into a condensed vector."""
+    if out is not None and not isinstance(out, np.ndarray):
+        parts = condensed_parts(job, FILE_PART, threads, progress)
+        if len(shape) == 2:
+            parts = (values for _, values in matrix_parts(job, FILE_PART, threads, progress))
+        return write_npy(out, shape, job.dtype, parts, inputs)
     result = allocate(shape, job.dtype, TOO_LARGE) if out is None else check_out(out, shape, inputs)
-    store(job, result, threads, progress)
-    return result if out is None else out  # type: ignore[no-any-return]
+    if len(shape) == 1:
+        job.run(job.kernels.Condensed(result, job.shape[0]), threads, progress, triangle=True)
+    else:
+        half = job.halves
+        job.run(job.kernels.Store(result), threads, progress, triangle=half, mirror=half)
+    return result if out is None else out

@@ -42,7 +42,7 @@ def plan(
     lanes = "i" if recipe.lanes == "words" else "d"
     if result == FLOAT32 and recipe.lanes == "real" and _fits_single(bound, recipe):
         lanes = "f"
-    kernel = kernels.Kernel(recipe, lanes, "i" if bound.counts else result.char)
+    kernel = kernels.Kernel(recipe, lanes, result.char if result.kind == "f" else "i")
     single = lanes != "d"
     cost = 0.0
     for step, _, _, length in recipe.passes:
@@ -52,7 +52,7 @@ def plan(
         bound.y,
         kernels,
         kernel,
-        recipe.convert,
+        recipe,
         result,
         metric.symmetric,
         metric.similarity,

@@ -147,7 +147,9 @@ cdef inline bint same_row(Real* x, Real* y, Index length) noexcept nogil:
     return True
 
 
-cdef double careful(Recipe* recipe, Real* x, Real* y, double sy, double* scratch) noexcept nogil:
+cdef double careful(
+    Recipe* recipe, Real* x, Real* y, double sy, double usual, double* scratch
+) noexcept nogil:
     """The value for two prepared rows. The scratch holds two rows of float64."""
     cdef Index width = recipe.prepared_width, k
     cdef double value

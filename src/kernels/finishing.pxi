@@ -29,7 +29,7 @@ cdef inline void finish_rows(
                 if k < columns:
                     put(out, k, careful(
                         recipe, <Real*>(x.data + (k if paired else i) * x.stride),
-                        <Real*>(y.data + k * y.stride), get(y_stats, k), w.careful,
+                        <Real*>(y.data + k * y.stride), get(y_stats, k), get(out, k), w.careful,
                     ))
         out = <Real*>(<char*>out + out_stride)
 
@@ -136,7 +136,7 @@ cdef Block finish_block(
         finish_reals(recipe, w, x, y, paired, <f64v*>block.values, block.stride)
     elif recipe.lanes == F32:
         finish_reals(recipe, w, x, y, paired, <f32v*>block.values, block.stride)
-    else:
+    elif recipe.finish != SUM:
         finish_counts(recipe, w, x, y, paired, &block)
     if not math.isnan(recipe.cutoff):
         cut(recipe, &block)

@@ -121,6 +121,17 @@ cdef class Kernel:
             raise ValueError("the rows are not as wide as the recipe expects")
         return rows
 
+    def prepared(self, rows):
+        """A copy of some rows as the passes see them."""
+        cdef cnp.ndarray copy = np.array(self.readable(rows), order="C")
+        cdef Rows x = rows_of(copy)
+        cdef double[::1] stats = np.empty(x.count + MOST_LANES)
+        if self.recipe.lanes == F64:
+            prepare(&self.recipe, x.data, x.stride, x.count, <f64v*>x.data, &stats[0])
+        else:
+            prepare(&self.recipe, x.data, x.stride, x.count, <f32v*>x.data, &stats[0])
+        return copy
+
     def convert(self, rows):
         """The rows in the form that `run` reads without a copy."""
         return self.readable(rows)
@@ -190,7 +201,7 @@ def quick_matrix(kernel_for, x, y, metric, bint condensed):
     cdef cnp.npy_intp shape[2]
     shape[0], shape[1] = xs.count * (xs.count - 1) // 2 if condensed else xs.count, ys.count
     out = cnp.PyArray_EMPTY(1 if condensed else 2, shape, cnp.NPY_FLOAT64, 0)
-    cdef Sink sink = Condensed(out) if condensed else Store(out)
+    cdef Sink sink = Condensed(out, xs.count) if condensed else Store(out)
     cdef Cell cell = Cell(xs, ys, 0, 0, condensed, <void*>sink, NULL, &NEVER_STOP)
     kernel.execute(&cell, False)
     return out

@@ -70,8 +70,7 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     )
     cdef Rows y, xs, ys
     cdef Block block
-    cdef bint going = True
-    while going and j < cell.y.count:
+    while not cell.stop[0] and j < cell.y.count:
         y = prepare(
             recipe, cell.y.data + j * cell.y.stride, cell.y.stride,
             min(w.columns, cell.y.count - j), <Lanes*>w.y_rows, w.y_stats,
@@ -82,7 +81,7 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
                 recipe.packed_stop - recipe.packed_start, <Lanes*>w.panels, w.panel_stride,
             )
         i = 0
-        while going and i < (j + y.count if cell.diagonal else x.count):
+        while not cell.stop[0] and i < (j + y.count if cell.diagonal else x.count):
             skipped = max(0, i - j) // tile_width * tile_width if cell.diagonal else 0
             xs = some_rows(&x, i, min(w.rows, x.count - i), size)
             ys = some_rows(&y, skipped, y.count - skipped, size)
@@ -90,7 +89,8 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
                 recipe, &w, &xs, &ys, <Lanes*>w.panels + skipped // lanes(kind) * w.panel_stride
             )
             block = finish_block(recipe, &w, cell, &xs, &ys, False, i, j + skipped)
-            going = deliver(cell, &block, w.transposed) == 0 and not cell.stop[0]
+            if deliver(cell, &block, w.transposed):
+                cell.stop[0] = 1
             i += w.rows
         j += w.columns
     PyMem_RawFree(memory)

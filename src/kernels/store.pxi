@@ -37,14 +37,13 @@ cdef inline Index condensed_row(Index side, Index i) noexcept nogil:
 
 @cython.final
 cdef class Condensed(Sink):
-    """Writes the part above the diagonal, row after row, into a contiguous vector."""
+    """Writes the part above the diagonal of `side` columns, row after row, into a vector."""
 
     cdef Store store
     cdef Index side
 
-    def __cinit__(self, cnp.ndarray out not None):
-        self.store = Store(out)
-        self.side = <Index>math.sqrt(2.0 * cnp.PyArray_DIM(out, 0)) + 1
+    def __cinit__(self, cnp.ndarray out not None, Index side):
+        self.store, self.side = Store(out), side
 
     cdef int add(self, Block* block) noexcept nogil:
         cdef Block run

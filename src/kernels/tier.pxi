@@ -4,7 +4,11 @@
 
 cimport cython
 cimport numpy as cnp
-from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc
+from cpython.pythread cimport (
+    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
+    PyThread_release_lock, PyThread_type_lock,
+)
 from libc cimport math
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport (
@@ -31,6 +35,10 @@ include "workspace.pxi"
 include "finishing.pxi"
 include "loops.pxi"
 include "kernel.pxi"
-include "squareform.pxi"
 include "factorize.pxi"
+include "selection.pxi"
+include "nearest.pxi"
+include "within.pxi"
+include "filter.pxi"
+include "squareform.pxi"
 include "contingency.pxi"

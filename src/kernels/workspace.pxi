@@ -11,7 +11,7 @@ cdef struct Cell:
     bint diagonal                  # x is y: only the upper triangle is computed
     void* direct                   # the Sink for the blocks, or NULL
     void* mirror                   # the Sink for their transposes, or NULL
-    volatile char* stop            # set by another thread to abandon the run
+    volatile char* stop            # set by a sink or another thread to abandon the run
 
 cdef struct Workspace:
     Index rows, columns  # of a block

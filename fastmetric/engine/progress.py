@@ -1,0 +1,35 @@
+"""The progress bar."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+@contextmanager
+def progress_bar(progress: Any, total: int) -> Iterator[Any]:
+    """A function that counts finished pairs: on a new bar, on the one given, or on none."""
+    if callable(progress):
+        yield progress
+    elif not progress:
+        yield _Silent()
+    else:
+        from tqdm.auto import tqdm
+
+        with tqdm(total=total, unit="pair", unit_scale=True) as bar:
+
+            def advance(pairs: int) -> None:
+                with bar.get_lock():
+                    bar.update(min(pairs, total - bar.n))
+
+            yield advance
+            advance(total)  # what a search has pruned
+
+
+class _Silent:
+    """No bar. It is false, so that a job that is handed it may still take its shortest path."""
+
+    def __call__(self, pairs: int) -> None:
+        pass
+
+    def __bool__(self) -> bool:
+        return False

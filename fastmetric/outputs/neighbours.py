@@ -1,0 +1,97 @@
+"""The best k of each row: `knn`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmetric.engine import pruning
+from fastmetric.engine.job import ALL, Job, spans
+from fastmetric.engine.progress import progress_bar
+from fastmetric.engine.workers import run_ranges
+from fastmetric.metrics.metric import MetricLike, as_metric
+from fastmetric.metrics.parameters import whole_number
+from fastmetric.outputs.plan import plan
+from fastmetric.outputs.results import check_memory
+from fastmetric.types import Array
+
+CANDIDATES = 1 << 19
+"""The most neighbours that are sought at once, unless one triangle is to serve all rows."""
+
+
+class Neighbors(NamedTuple):
+    """For each row, the values of its neighbours and their int64 indices, best first."""
+
+    values: Array
+    indices: Array
+
+
+def knn(
+    X: Any,
+    Y: Any = None,
+    *,
+    k: int,
+    metric: MetricLike = "euclidean",
+    dtype: Any = None,
+    threads: int | None = None,
+    progress: bool = False,
+    **params: Any,
+) -> Neighbors:
+    """For each row of X, the k rows of Y at the least distance, or of the greatest similarity.
+
+    The search is exact: it gives the first k of a stable sort of `cdist`'s row, with the same
+    bits, but never holds the matrix. Ties go to the lower index, and NaN comes last. Without Y,
+    X is searched, and a row is not its own neighbour, though its duplicates are. Variances and
+    covariances that are not given come from Y alone. The other arguments are those of `cdist`.
+
+    >>> knn([[0], [1], [5]], k=1)
+    Neighbors(values=array([[1.],
+           [1.],
+           [4.]]), indices=array([[1],
+           [0],
+           [1]]))
+    """
+    chosen = as_metric(metric, params)
+    x, y = chosen.read(X, Y, ("X", "Y"))
+    k = checked_k(k, y.shape[0] - (Y is None))
+    return nearest(plan(chosen, x, y, dtype, (y,)), k, Y is None, threads, progress)
+
+
+def checked_k(k: Any, candidates: int) -> int:
+    if (count := whole_number("k", k, 1)) > candidates:
+        raise ValueError(f"k is {k}, but each row has only {max(0, candidates)} candidates")
+    return count
+
+
+def nearest(job: Job, k: int, others: bool, threads: int | None, progress: Any) -> Neighbors:
+    """Run a job into its rows' k best. With `others`, the diagonal is left out."""
+    n, m = job.shape
+    cure = "use a smaller k, or pass fewer rows at a time"
+    check_memory(n * k * (job.dtype.itemsize + 8), "the table of neighbours", cure)
+    result = Neighbors(np.empty((n, k), job.dtype), np.empty((n, k), np.int64))
+    halves = job.halves and (k <= 32 or n * k <= CANDIDATES)
+    with progress_bar(progress, n * m) as advance:
+        for rows in spans(n, max(1, n if halves else CANDIDATES // k)):
+            part = job.part(ALL if rows.stop - rows.start == n else rows)
+            found = Neighbors(result.values[rows], result.indices[rows])
+            _search(part, rows.start if others else None, halves, found, threads, advance)
+    return result
+
+
+def _search(
+    job: Job, own: int | None, halves: bool, out: Neighbors, threads: int | None, progress: Any
+) -> None:
+    n, k = out.values.shape
+    sink = job.kernels.Nearest(n, job.similarity, own, k, job.dtype)
+    # The filter leaves out the diagonal of a triangle.
+    both = halves and own is not None
+    if not pruning.filter_pays(job, k):
+        job.run(sink, threads, progress, triangle=halves, mirror=halves)
+    elif not pruning.run_filtered(job, sink, k, both, both, threads, progress):
+        del sink
+        sink = job.kernels.Nearest(n, job.similarity, own, k, job.dtype)
+        job.run(sink, threads, progress, triangle=halves, mirror=halves)
+
+    def collect(first: int, last: int) -> None:
+        sink.collect(first, out.values[first:last], out.indices[first:last])
+
+    run_ranges(collect, n, 50 * n * k, threads, most=CANDIDATES // 4 // k + 1)

@@ -1,0 +1,128 @@
+# The sinks that keep few values: those that beat a bound, found by comparing whole vectors.
+#
+# A key is a distance, or minus a similarity, so that less is always better. All threads share one
+# sink. A bound only ever tightens, so it is read without a lock: a stale one lets more through.
+
+cdef enum:
+    LOCKS = 32
+    ROWS_PER_LOCK = 48
+
+cdef struct Entry:
+    double key
+    int64_t index
+
+
+cdef inline unsigned passing(Lanes v, Lanes bound, bint greater) noexcept nogil:
+    return where(v >= bound) if greater else where(v <= bound)
+
+
+cdef inline Index next_passing(
+    Lanes* row, Index j, Index columns, Lanes bound, bint greater
+) noexcept nogil:
+    """The start of the first vector from column j on in which a lane passes."""
+    cdef Lanes* v
+    while j + 4 * lanes(row) <= columns:
+        v = at(row, j)
+        if (
+            where((v[0] >= bound) | (v[1] >= bound) | (v[2] >= bound) | (v[3] >= bound)) if greater
+            else where((v[0] <= bound) | (v[1] <= bound) | (v[2] <= bound) | (v[3] <= bound))
+        ):
+            break
+        j += 4 * lanes(row)
+    while j < columns and not passing(at(row, j)[0], bound, greater) & first_lanes(columns - j):
+        j += lanes(row)
+    return j
+
+
+cdef class Selection(Sink):
+    """`own` is the column that row 0 must pass over, and so on down the diagonal; or None."""
+
+    cdef volatile double* bounds
+    cdef Index shared  # 1 if all rows have one bound and one lock
+    cdef Index own
+    cdef double sign
+    cdef PyThread_type_lock locks[LOCKS]
+
+    def __cinit__(self, Index rows, bint similarity, own, *_):
+        self.sign = -1 if similarity else 1
+        self.own = -rows if own is None else own
+        for i in range(min(rows // ROWS_PER_LOCK + 1, <Index>LOCKS)):
+            self.locks[i] = PyThread_allocate_lock()
+            if self.locks[i] == NULL:
+                raise MemoryError("no memory for a lock")
+
+    def __dealloc__(self):
+        for i in range(LOCKS):
+            if self.locks[i] != NULL:
+                PyThread_free_lock(self.locks[i])
+
+    cdef int keep(self, Index row, Index column, double key) noexcept nogil:
+        """Take a value that passed. The row's lock is held."""
+        return 0
+
+    cdef bint wants_ties(self, Index row, Index column) noexcept nogil:
+        """Whether a key that equals the bound is of use at this column or later."""
+        return True
+
+    cdef int add(self, Block* block) noexcept nogil:
+        if block.kind == F64:
+            return select_rows(self, block, <f64v*>block.values)
+        if block.kind == F32:
+            return select_rows(self, block, <f32v*>block.values)
+        return select_rows(self, block, <i32v*>block.values)
+
+
+cdef inline double bound_of(Selection sink, Index row) noexcept nogil:
+    return sink.bounds[0 if sink.shared else row]
+
+
+cdef inline Lanes as_value(Selection sink, Lanes* p, double key, bint ties) noexcept nogil:
+    """The value that has this key; without ties, the next better one."""
+    if Lanes is i32v:
+        key = min(key - (not ties), 2147483647.0)
+    elif not ties:
+        key = math.nextafter(key, -INFINITY) if Lanes is f64v else math.nextafterf(key, -INFINITY)
+    return like(p, key * sink.sign)
+
+
+cdef int select_from(
+    Selection sink, Lanes* values, Index j, Index columns, Index row, Index first_column
+) noexcept nogil:
+    cdef PyThread_type_lock lock = sink.locks[0 if sink.shared else row // ROWS_PER_LOCK % LOCKS]
+    cdef bint greater = sink.sign < 0
+    cdef double key = NAN
+    cdef Lanes bound = like(values, 0)
+    cdef unsigned hits
+    cdef Index k
+    cdef int status = 0
+    PyThread_acquire_lock(lock, WAIT_LOCK)
+    while j < columns and status == 0:
+        if key != bound_of(sink, row):
+            key = bound_of(sink, row)
+            bound = as_value(sink, values, key, sink.wants_ties(row, first_column + j))
+        j = next_passing(values, j, columns, bound, greater)
+        if j < columns:
+            hits = passing(at(values, j)[0], bound, greater) & first_lanes(columns - j)
+            while hits and status == 0:
+                k = j + lowest_bit(hits)
+                hits &= hits - 1
+                if first_column + k != row + sink.own:
+                    status = sink.keep(row, first_column + k, sink.sign * get(values, k))
+            j += lanes(values)
+    PyThread_release_lock(lock)
+    return status
+
+
+cdef inline int select_rows(Selection sink, Block* block, Lanes* values) noexcept nogil:
+    cdef Index columns = block.columns, row, j
+    cdef Lanes bound
+    for row in range(block.first_row, block.first_row + block.rows):
+        bound = as_value(sink, values, bound_of(sink, row), True)
+        if sink.sign < 0:
+            j = next_passing(values, 0, columns, bound, True)
+        else:
+            j = next_passing(values, 0, columns, bound, False)
+        if j < columns and select_from(sink, values, j, columns, row, block.first_column):
+            return -1
+        values = <Lanes*>(<char*>values + block.stride)
+    return 0
