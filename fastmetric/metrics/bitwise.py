@@ -50,6 +50,10 @@ def from_fraction(
 def from_sum(features: int, form: Callable[[Any, Any, Any], Any]) -> Recipe:
     """A count that is linear in a, b + c and d."""
     a, both, one = TERMS[0], TERMS[4], TERMS[5]
+    if form(1, 0, 0) == form(0, 0, 1):  # a function of b + c alone, which needs no row counts
+        above = form(features * one - TERMS[0], TERMS[0], 0 * one)
+        fields: dict[str, Any] = {"lanes": "words", "convert": packed, "bits": features}
+        return whole_row(word_count(features), "DIFFERENT_BITS", "COUNT", above=above, **fields)
     return from_counts(
         features, finish="COUNT", above=form(a, both - 2 * a, features * one - both + a)
     )

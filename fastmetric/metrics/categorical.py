@@ -45,7 +45,8 @@ def _formula(
 def _on_planes(features: int, coding: codes.Coding, absent: bool) -> Layout:
     """One pass finds the codes that differ, and a popcount each the special ones."""
     words = word_count(features)
-    passes: list[Pass] = [("DIFFERENT_CODES", 0, 0, words * coding.planes)]
+    step = "DIFFERENT_CODES" if coding.planes > 1 else "DIFFERENT_BITS"
+    passes: list[Pass] = [(step, 0, 0, words * coding.planes)]
     flags: list[Callable[[Array], Array]] = []
 
     def both(test: Any, code: int | None) -> Array:

@@ -11,6 +11,8 @@ cdef struct Block:
 cdef class Sink:
     """Takes blocks of finished values, and knows nothing of the metric."""
 
+    cdef bint selects  # it is a Selection
+
     cdef void lend(self, Block* block) noexcept nogil:
         """May point a block that is about to be filled at its final place, to save a copy."""
 

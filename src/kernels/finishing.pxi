@@ -130,13 +130,15 @@ cdef Block finish_block(
         1 if paired else x.count, y.count, cell.first_row + i, cell.first_column + j,
     )
     cdef Index size = kind_size(recipe.result)
+    cdef bint finished = recipe.lanes == I32 and recipe.finish == SUM
     if cell.direct != NULL and recipe.result == recipe.working and y.count % MOST_LANES == 0:
-        (<Sink>cell.direct).lend(&block)
+        if not finished:
+            (<Sink>cell.direct).lend(&block)
     if recipe.lanes == F64:
         finish_reals(recipe, w, x, y, paired, <f64v*>block.values, block.stride)
     elif recipe.lanes == F32:
         finish_reals(recipe, w, x, y, paired, <f32v*>block.values, block.stride)
-    elif recipe.finish != SUM:
+    elif not finished:
         finish_counts(recipe, w, x, y, paired, &block)
     if not math.isnan(recipe.cutoff):
         cut(recipe, &block)
@@ -144,3 +146,41 @@ cdef Block finish_block(
         cast_block(&block, <char*>w.narrowed, w.columns * size, recipe.result != I32, size)
         block.values, block.kind, block.stride = <char*>w.narrowed, recipe.result, w.columns * size
     return block
+
+
+cdef inline bint can_sift(Recipe* recipe, Cell* cell) noexcept nogil:
+    return (
+        cell.direct != NULL and (<Sink>cell.direct).selects and cell.mirror == NULL
+        and recipe.finish == ROOT and recipe.result == recipe.lanes
+        and recipe.ceiling == INFINITY and math.isnan(recipe.cutoff)
+    )
+
+
+cdef int sift_roots(
+    Recipe* recipe, Workspace* w, Selection sink, Rows* x, Rows* y, Index first_row,
+    Index first_column, Real* sums,
+) noexcept nogil:
+    """A root costs as much as several features, so take only those that the sink might keep."""
+    cdef Workspace one = w[0]
+    cdef Real roots
+    cdef Block block = Block(<char*>&roots, recipe.result, 0, 1, 0, 0, 0)
+    cdef Index size = item_size(sums), i, j
+    cdef Rows xs, ys
+    cdef double limit
+    for i in range(x.count):
+        j = 0
+        while j < y.count:
+            limit = bound_of(sink, first_row + i)
+            limit = limit * limit / recipe.factor * 1.0001 + least_safe(sums)
+            limit = limit if limit < most_safe(sums) else INFINITY
+            j = next_passing(sums, j, y.count, like(sums, limit), False)
+            if j < y.count:
+                xs, ys = some_rows(x, i, 1, size), some_rows(y, j, min(lanes(sums), y.count - j), size)
+                one.sums[0] = at(sums, j)
+                finish_rows(ROOT, recipe, &one, &xs, &ys, False, &roots, 0)
+                block.columns, block.first_row, block.first_column = ys.count, first_row + i, first_column + j
+                if select_rows(sink, &block, &roots):
+                    return -1
+                j += lanes(sums)
+        sums = at(sums, w.columns)
+    return 0

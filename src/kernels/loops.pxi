@@ -5,12 +5,6 @@
 #             accumulate, finish, hand to the sinks
 
 
-cdef inline Rows some_rows(Rows* rows, Index first, Index count, Index stat_size) noexcept nogil:
-    return Rows(
-        rows.data + first * rows.stride, rows.stride, count, <char*>rows.stats + first * stat_size
-    )
-
-
 cdef void accumulate_block(
     Recipe* recipe, Workspace* w, Rows* x, Rows* y, Lanes* panels
 ) noexcept nogil:
@@ -57,6 +51,19 @@ cdef int deliver(Cell* cell, Block* block, void* spare) noexcept nogil:
     return (<Sink>cell.mirror).add(&part)
 
 
+cdef inline int finish_and_deliver(
+    Recipe* recipe, Workspace* w, Cell* cell, Rows* x, Rows* y, Index i, Index j, Lanes* kind
+) noexcept nogil:
+    if Lanes is not i32v:
+        if can_sift(recipe, cell):
+            return sift_roots(
+                recipe, w, <Selection>cell.direct, x, y, cell.first_row + i, cell.first_column + j,
+                <Lanes*>w.sums[0],
+            )
+    cdef Block block = finish_block(recipe, w, cell, x, y, False, i, j)
+    return deliver(cell, &block, w.transposed)
+
+
 cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     """Give every value of a cell to its sinks. Returns -1 if memory is short."""
     cdef Workspace w
@@ -69,7 +76,6 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
         recipe, cell.x.data, cell.x.stride, cell.x.count, <Lanes*>w.x_rows, w.x_stats
     )
     cdef Rows y, xs, ys
-    cdef Block block
     while not cell.stop[0] and j < cell.y.count:
         y = prepare(
             recipe, cell.y.data + j * cell.y.stride, cell.y.stride,
@@ -88,8 +94,7 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
             accumulate_block(
                 recipe, &w, &xs, &ys, <Lanes*>w.panels + skipped // lanes(kind) * w.panel_stride
             )
-            block = finish_block(recipe, &w, cell, &xs, &ys, False, i, j + skipped)
-            if deliver(cell, &block, w.transposed):
+            if finish_and_deliver(recipe, &w, cell, &xs, &ys, i, j + skipped, kind):
                 cell.stop[0] = 1
             i += w.rows
         j += w.columns

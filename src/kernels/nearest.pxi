@@ -1,5 +1,9 @@
-# The k best of each row. Candidates gather in a reservoir, which is cut back to k whenever it
-# fills: that costs a constant for each, however large k is. The order of arrival changes nothing.
+# The k best of each row; the order of arrival changes nothing. For a small k they are kept sorted.
+# Otherwise candidates gather in a reservoir, which is cut back to k whenever it fills: that costs
+# a constant for each, however large k is.
+
+cdef enum:
+    SMALL_K = 48
 
 
 cdef inline bint precedes(Entry a, Entry b) noexcept nogil:
@@ -32,31 +36,37 @@ cdef void arrange(Entry* entries, Index count, Index k, bint sort) noexcept nogi
 
 @cython.final
 cdef class Nearest(Selection):
-    cdef Index k, capacity
-    cdef cnp.ndarray reservoirs, bound_array, size_array
-    cdef Entry* entries
-    cdef int64_t* sizes
+    cdef Index k
+    cdef cnp.ndarray reservoirs
 
     def __cinit__(self, Index rows, bint similarity, own, Index k, dtype):
-        self.k, self.capacity = k, 2 * k
-        self.reservoirs = np.empty((rows, self.capacity, 2), np.int64)
-        self.bound_array, self.size_array = np.full(rows, INFINITY), np.zeros(rows, np.int64)
-        self.entries = <Entry*>cnp.PyArray_DATA(self.reservoirs)
-        self.bounds = <double*>cnp.PyArray_DATA(self.bound_array)
-        self.sizes = <int64_t*>cnp.PyArray_DATA(self.size_array)
+        cdef Index room = k if k <= SMALL_K else 2 * k, row
+        self.k, self.mask = k, -1
+        self.reservoirs = np.empty((rows, room, sizeof(Entry)), np.uint8)
+        self.make_piles(rows, INFINITY)
+        for row in range(rows):
+            self.piles[row].entries = <Entry*>cnp.PyArray_DATA(self.reservoirs) + row * room
 
-    cdef bint wants_ties(self, Index row, Index column) noexcept nogil:
-        return self.bounds[row] == INFINITY or (
-            column < self.entries[row * self.capacity + self.k - 1].index
-        )
+    cdef bint wants_ties(self, Pile* pile, Index column) noexcept nogil:
+        return pile.bound == INFINITY or column < pile.entries[self.k - 1].index
 
-    cdef int keep(self, Index row, Index column, double key) noexcept nogil:
-        cdef Entry* reservoir = self.entries + row * self.capacity
-        reservoir[self.sizes[row]] = Entry(key, column)
-        self.sizes[row] += 1
-        if self.sizes[row] == self.capacity:
-            arrange(reservoir, self.capacity, self.k, False)
-            self.sizes[row], self.bounds[row] = self.k, reservoir[self.k - 1].key
+    cdef int keep(self, Pile* pile, Index row, Index column, double key) noexcept nogil:
+        cdef Entry new = Entry(key, column)
+        cdef Entry* entries = pile.entries
+        cdef Index k = self.k, place = min(pile.size, k - 1)
+        if k > SMALL_K:
+            entries[pile.size] = new
+            pile.size += 1
+            if pile.size == 2 * k:
+                arrange(entries, 2 * k, k, False)
+                pile.size, pile.bound = k, entries[k - 1].key
+        elif pile.size < k or precedes(new, entries[place]):
+            while place and precedes(new, entries[place - 1]):
+                entries[place] = entries[place - 1]
+                place -= 1
+            entries[place], pile.size = new, min(pile.size + 1, k)
+            if pile.size == k:
+                pile.bound = entries[k - 1].key
         return 0
 
     def collect(self, Index first, values, int64_t[:, ::1] indices not None):
@@ -66,8 +76,9 @@ cdef class Nearest(Selection):
         cdef Index r, t, size
         with nogil:
             for r in range(indices.shape[0]):
-                best, size = self.entries + (first + r) * self.capacity, self.sizes[first + r]
-                arrange(best, size, min(size, self.k), True)
+                best, size = self.piles[first + r].entries, self.piles[first + r].size
+                if self.k > SMALL_K:
+                    arrange(best, size, min(size, self.k), True)
                 for t in range(min(size, self.k)):
                     keys[r, t], indices[r, t] = self.sign * best[t].key, best[t].index
                 if size < self.k:

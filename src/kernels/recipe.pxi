@@ -24,6 +24,7 @@ cpdef enum Step:
     MIXTURE_ENTROPY   # m log2 m, for m = (x + y) / 2
     # On 32-bit words:
     COMMON_BITS       # the bits of x & y
+    DIFFERENT_BITS    # the bits of x ^ y: a Hamming count, with no finish left to do
     DIFFERENT_CODES   # the positions where any of `planes` consecutive words differ
     BYTE_DOT          # (x + 128) y over signed bytes
 
@@ -46,7 +47,7 @@ cpdef enum Preparation:
     POWER_SHARES     # f^power, then f^(1 - power)
 
 cpdef enum Finish:
-    SUM
+    SUM  # on words, the sum as it is
     PRODUCT
     ROOT
     POWER_ROOT
@@ -139,3 +140,9 @@ cdef inline double most_safe(Real* p) noexcept nogil:
 
 cdef inline Index kind_size(Kind kind) noexcept nogil:
     return 8 if kind == F64 else 4
+
+
+cdef inline Rows some_rows(Rows* rows, Index first, Index count, Index stat_size) noexcept nogil:
+    return Rows(
+        rows.data + first * rows.stride, rows.stride, count, <char*>rows.stats + first * stat_size
+    )

@@ -3,13 +3,25 @@
 # A key is a distance, or minus a similarity, so that less is always better. All threads share one
 # sink. A bound only ever tightens, so it is read without a lock: a stale one lets more through.
 
-cdef enum:
-    LOCKS = 32
-    ROWS_PER_LOCK = 48
+cdef extern from "<stdatomic.h>" nogil:
+    ctypedef struct atomic_flag:
+        pass
+    enum:
+        memory_order_acquire
+        memory_order_release
+    bint atomic_flag_test_and_set_explicit(atomic_flag*, int)
+    void atomic_flag_clear_explicit(atomic_flag*, int)
 
 cdef struct Entry:
     double key
     int64_t index
+
+cdef struct Pile:
+    # What one row has kept, or some rows. The lock spins: it is held for nanoseconds.
+    double bound
+    Entry* entries
+    Index size
+    atomic_flag lock
 
 
 cdef inline unsigned passing(Lanes v, Lanes bound, bint greater) noexcept nogil:
@@ -37,30 +49,29 @@ cdef inline Index next_passing(
 cdef class Selection(Sink):
     """`own` is the column that row 0 must pass over, and so on down the diagonal; or None."""
 
-    cdef volatile double* bounds
-    cdef Index shared  # 1 if all rows have one bound and one lock
+    cdef cnp.ndarray pile_array
+    cdef Pile* piles
+    cdef Index shift, mask  # row r has the pile (r >> shift) & mask
     cdef Index own
     cdef double sign
-    cdef PyThread_type_lock locks[LOCKS]
 
     def __cinit__(self, Index rows, bint similarity, own, *_):
+        self.selects = True
         self.sign = -1 if similarity else 1
         self.own = -rows if own is None else own
-        for i in range(min(rows // ROWS_PER_LOCK + 1, <Index>LOCKS)):
-            self.locks[i] = PyThread_allocate_lock()
-            if self.locks[i] == NULL:
-                raise MemoryError("no memory for a lock")
 
-    def __dealloc__(self):
-        for i in range(LOCKS):
-            if self.locks[i] != NULL:
-                PyThread_free_lock(self.locks[i])
-
-    cdef int keep(self, Index row, Index column, double key) noexcept nogil:
-        """Take a value that passed. The row's lock is held."""
+    cdef int make_piles(self, Index count, double bound) except -1:
+        self.pile_array = np.zeros((count, sizeof(Pile)), np.uint8)
+        self.piles = <Pile*>cnp.PyArray_DATA(self.pile_array)
+        for i in range(count):
+            self.piles[i].bound = bound
         return 0
 
-    cdef bint wants_ties(self, Index row, Index column) noexcept nogil:
+    cdef int keep(self, Pile* pile, Index row, Index column, double key) noexcept nogil:
+        """Take a value that passed. The pile's lock is held."""
+        return 0
+
+    cdef bint wants_ties(self, Pile* pile, Index column) noexcept nogil:
         """Whether a key that equals the bound is of use at this column or later."""
         return True
 
@@ -72,34 +83,39 @@ cdef class Selection(Sink):
         return select_rows(self, block, <i32v*>block.values)
 
 
+cdef inline Pile* pile_of(Selection sink, Index row) noexcept nogil:
+    return sink.piles + (row >> sink.shift & sink.mask)
+
+
 cdef inline double bound_of(Selection sink, Index row) noexcept nogil:
-    return sink.bounds[0 if sink.shared else row]
+    return (<volatile double*>&pile_of(sink, row).bound)[0]
 
 
 cdef inline Lanes as_value(Selection sink, Lanes* p, double key, bint ties) noexcept nogil:
-    """The value that has this key; without ties, the next better one."""
+    """The value that has this key. Only counts tie so often that it pays to exclude ties."""
     if Lanes is i32v:
         key = min(key - (not ties), 2147483647.0)
-    elif not ties:
-        key = math.nextafter(key, -INFINITY) if Lanes is f64v else math.nextafterf(key, -INFINITY)
     return like(p, key * sink.sign)
 
 
 cdef int select_from(
     Selection sink, Lanes* values, Index j, Index columns, Index row, Index first_column
 ) noexcept nogil:
-    cdef PyThread_type_lock lock = sink.locks[0 if sink.shared else row // ROWS_PER_LOCK % LOCKS]
+    cdef Pile* pile = pile_of(sink, row)
     cdef bint greater = sink.sign < 0
     cdef double key = NAN
     cdef Lanes bound = like(values, 0)
     cdef unsigned hits
     cdef Index k
     cdef int status = 0
-    PyThread_acquire_lock(lock, WAIT_LOCK)
+    while atomic_flag_test_and_set_explicit(&pile.lock, memory_order_acquire):
+        pass
     while j < columns and status == 0:
-        if key != bound_of(sink, row):
-            key = bound_of(sink, row)
-            bound = as_value(sink, values, key, sink.wants_ties(row, first_column + j))
+        if key != pile.bound:
+            key = pile.bound
+            bound = as_value(
+                sink, values, key, Lanes is not i32v or sink.wants_ties(pile, first_column + j)
+            )
         j = next_passing(values, j, columns, bound, greater)
         if j < columns:
             hits = passing(at(values, j)[0], bound, greater) & first_lanes(columns - j)
@@ -107,9 +123,9 @@ cdef int select_from(
                 k = j + lowest_bit(hits)
                 hits &= hits - 1
                 if first_column + k != row + sink.own:
-                    status = sink.keep(row, first_column + k, sink.sign * get(values, k))
+                    status = sink.keep(pile, row, first_column + k, sink.sign * get(values, k))
             j += lanes(values)
-    PyThread_release_lock(lock)
+    atomic_flag_clear_explicit(&pile.lock, memory_order_release)
     return status
 
 

@@ -63,6 +63,8 @@ cdef inline Lanes advance(
     if Lanes is i32v:
         if step == COMMON_BITS:
             return add_bits(acc, x & y)
+        if step == DIFFERENT_BITS:
+            return add_bits(acc, x ^ y)
         if step == DIFFERENT_CODES:
             return acc | (x ^ y)
         return byte_dot(acc, x ^ splat_i32(<int32_t>0x80808080u), y)
@@ -70,10 +72,14 @@ cdef inline Lanes advance(
         return advance_real(step, acc, x, y, w, s, power)
 
 
+cdef inline bint counts_bits(Step step) noexcept nogil:
+    return step == COMMON_BITS or step == DIFFERENT_BITS
+
+
 cdef inline Index chunk_length(Step step, int planes) noexcept nogil:
     if step == DIFFERENT_CODES:
         return planes
-    if step == COMMON_BITS:
+    if counts_bits(step):
         return BIT_CHUNK
     return SLAB if step == BYTE_DOT else CHUNK
 
@@ -81,7 +87,7 @@ cdef inline Index chunk_length(Step step, int planes) noexcept nogil:
 cdef inline Lanes close_chunk(Step step, Lanes acc) noexcept nogil:
     """The value of a chunk from its accumulator."""
     if Lanes is i32v:
-        if step == COMMON_BITS:
+        if counts_bits(step):
             return bit_total(acc)
         if step == DIFFERENT_CODES:
             return bit_total(add_bits(splat_i32(0), acc))

@@ -5,10 +5,6 @@
 cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree, PyMem_RawMalloc, PyMem_RawRealloc
-from cpython.pythread cimport (
-    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
-    PyThread_release_lock, PyThread_type_lock,
-)
 from libc cimport math
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport (
@@ -31,12 +27,12 @@ include "finishes.pxi"
 include "careful.pxi"
 include "blocks.pxi"
 include "store.pxi"
+include "selection.pxi"
 include "workspace.pxi"
 include "finishing.pxi"
 include "loops.pxi"
 include "kernel.pxi"
 include "factorize.pxi"
-include "selection.pxi"
 include "nearest.pxi"
 include "within.pxi"
 include "filter.pxi"

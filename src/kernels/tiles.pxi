@@ -64,10 +64,10 @@ cdef inline void tile(
     cdef Lanes acc[6][TILE_VECTORS]
     cdef Lanes column[TILE_VECTORS]
     cdef Lanes value, w, s
+    cdef Lanes* row
     cdef Lanes* weights = per_feature(<Lanes*>recipe.weights, sweep.start)
     cdef Lanes* scales = per_feature(<Lanes*>recipe.scales, sweep.start)
-    cdef Index x_stride = sweep.x_stride
-    cdef Index sums_stride = sweep.sums_stride, length = sweep.length
+    cdef Index x_stride = sweep.x_stride, length = sweep.length
     cdef Index chunk = chunk_length(step, recipe.planes), k = 0, stop
     cdef double power = recipe.power
     cdef bint resume = sweep.resume
@@ -89,12 +89,12 @@ cdef inline void tile(
             k += 1
             if k == stop:
                 break
+        row = sums
         for r in range(rows):
             for v in range(vectors):
                 value = close_chunk(step, acc[r][v])
-                if resume:
-                    value = join(step, sums[r * sums_stride + v], value)
-                sums[r * sums_stride + v] = value
+                row[v] = join(step, row[v], value) if resume else value
+            row += sweep.sums_stride  # read afresh, or every address is kept on the stack
         if k == length:
             return
         resume = True
@@ -128,7 +128,7 @@ cdef inline Lanes along(
 ) noexcept nogil:
     """One pair's value, in every lane. Here lanes are features, in two interleaved sums."""
     cdef Index width = lanes(x), first = 0, stop, k, h
-    cdef Index chunk = min(BIT_CHUNK * width, SLAB) if step == COMMON_BITS else 2 * CHUNK
+    cdef Index chunk = min(BIT_CHUNK * width, SLAB) if counts_bits(step) else 2 * CHUNK
     cdef Lanes total = like(x, 0)
     cdef Lanes acc[2]
     cdef Lanes* w
@@ -190,6 +190,8 @@ cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept
     if Lanes is i32v:
         if step == COMMON_BITS:
             apply_step(COMMON_BITS, recipe, sweep, y)
+        elif step == DIFFERENT_BITS:
+            apply_step(DIFFERENT_BITS, recipe, sweep, y)
         elif step == DIFFERENT_CODES:
             apply_step(DIFFERENT_CODES, recipe, sweep, y)
         elif step == BYTE_DOT:
