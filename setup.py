@@ -46,7 +46,12 @@ class BuildKernels(build_ext):
 
     def build_tier(self, extension: Extension) -> None:
         if self.compiler.compiler_type == "msvc":
-            extension.extra_compile_args = ["/O2", "/fp:precise", "/std:c11", "/experimental:c11atomics"]
+            extension.extra_compile_args = [
+                "/O2",
+                "/fp:precise",
+                "/std:c11",
+                "/experimental:c11atomics",
+            ]
         else:
             extension.define_macros.append(ALWAYS_INLINE)
         self.build_extension(extension)

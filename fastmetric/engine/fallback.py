@@ -154,6 +154,35 @@ class Within:
         return tuple(map(np.concatenate, zip(*self.found)))
 
 
+class Reduce:
+    def __init__(self, how: str, sign: float, groups: Array, out: Array) -> None:
+        self.how, self.sign, self.groups, self.out = how, sign, groups, out
+
+    def add(self, values: Array, first_row: int, first_column: int) -> None:
+        groups = self.groups[first_row : first_row + len(values)]
+        starts = np.flatnonzero(np.diff(groups, prepend=-1))
+        for group, own in zip(groups[starts], np.split(values, starts[1:])):
+            state = self.out[group, :, first_column : first_column + values.shape[1]]
+            if self.how == "sum":
+                state += own.sum(axis=0)
+            elif self.how == "best":
+                state[...] = -np.sort(-np.vstack([state, self.sign * own]), axis=0)[::-1][
+                    : len(state)
+                ]
+            else:
+                own = np.minimum(own, 1e308)
+                least = np.minimum(state[0], own.min(axis=0))
+                state[1] = state[1] * np.exp(least - state[0]) + np.exp(least - own).sum(axis=0)
+                state[0] = least
+
+    def take(self, values: Array, first_row: int) -> None:
+        self.add(values, first_row, 0)
+
+
+def add_by_group(rows: Array, groups: Array, origins: Array, sums: Array) -> None:
+    np.add.at(sums, groups, rows - origins[groups])
+
+
 def expand(condensed: Array, square: Array, first: int, last: int) -> None:
     for i in range(first, last):
         square[i, i] = 0

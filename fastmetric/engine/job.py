@@ -136,6 +136,39 @@ class Job(NamedTuple):
         with progress_bar(progress, n) as advance:
             run_tasks(work, range(0, n, step), threads, 0)
 
+    def run_in_order(self, sink: Any, flipped: bool, threads: int | None, progress: Any) -> None:
+        """Give the sink the matrix, or if `flipped` its transpose, each column from top to bottom."""
+        job = self._replace(x=self.y, y=self.x) if flipped else self
+        (n, m), cost, stop = job.shape, self._cost(), bytearray(1)
+        if n == 0 or m == 0:
+            return
+        if m < FEW_COLUMNS < n // 4:  # too few to share among threads: go through a matrix
+            for rows in spans(n, 4 * BLOCK_BYTES // (8 * m)):
+                part = self.part(ALL, rows) if flipped else self.part(rows)
+                values = np.empty(part.shape)
+                part.run(self.kernels.Store(values), threads, progress)
+                sink.take(np.ascontiguousarray(values.T if flipped else values), rows.start)
+            return
+        threads = thread_count(threads, 0 if self.inline else cost)
+        width = min(512, self._block_rows(), 32 * -(-m // (32 * (4 * threads - 3))))
+        height = min(self._block_rows(), int(grid.LONGEST / width / self.pair_cost) + 1)
+        row_blocks = self._blocks(job.x, reused=width < m)
+
+        def work(columns: slice) -> None:
+            ys = self.rows(job.y[columns])
+            for rows in spans(n, height):
+                if stop[0]:
+                    return
+                xs, i, j = row_blocks(rows), rows.start, columns.start
+                if flipped and not self.symmetric:
+                    self.kernel.run(ys, xs, j, i, False, None, sink, stop)
+                else:
+                    self.kernel.run(xs, ys, i, j, False, sink, None, stop)
+                advance((rows.stop - i) * (columns.stop - j))
+
+        with progress_bar(progress, n * m) as advance:
+            run_tasks(work, spans(m, width), threads, 0 if self.inline else cost, stop)
+
     def _cost(self) -> float:
         n, m = self.shape
         return self.pair_cost * n * m + (n + m) * self.row_bytes / 16

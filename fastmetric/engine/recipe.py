@@ -47,6 +47,8 @@ class Recipe(NamedTuple):
     """The value of 0/0 where the second and third terms are 0, and where they are not."""
     cutoff: float = math.nan
     height: float = 0.0
+    sparse: bool = False
+    """Whether `convert` gives CSR rows."""
 
 
 def whole_row(features: int, step: str, finish: str, **constants: Any) -> Recipe:

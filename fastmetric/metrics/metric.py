@@ -100,6 +100,12 @@ class Metric:
             part._fitted = features, {**arguments, name: arguments[name][columns]}
         return part
 
+    def in_logarithms(self) -> "Metric":
+        """The distance in this metric's exponent, or this metric if it has none."""
+        twin = copy.copy(self)
+        twin.definition = self.definition.exponent or self.definition
+        return twin
+
     def arguments(self, operands: Sequence[Operand]) -> dict[str, Any]:
         """What the formula and the recipe take. What is not fitted comes from the operands."""
         features = operands[0].shape[1]

@@ -84,6 +84,8 @@ CHECKS: dict[str, Check] = {
     "eps": _vector("positive", lambda v: v > 0, (0, 1)),
     "sigma": _vector("positive and finite", lambda v: (v > 0) & (v < math.inf), (0, 1)),
     "p": _scalar("greater than 0", lambda v: v > 0),
+    "s": _scalar("between 0 and 1", lambda v: 0 < v < 1),
+    "base": _scalar("finite and greater than 1", lambda v: 1 < v < math.inf),
     "VI": square_matrix,
     "cov": square_matrix,
     "alpha": _finite_from_zero,

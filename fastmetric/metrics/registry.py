@@ -52,6 +52,8 @@ class Definition(NamedTuple):
     """``check(operand, name, **arguments)`` refuses rows outside the formula's domain."""
     per_row: str | None = None
     """A parameter that may hold a value per row of Y. It then arrives as the rows' last column."""
+    exponent: "Definition | None" = None
+    """For a metric that is ``exp(-d)`` or one minus that, the distance d, which cannot underflow."""
 
     def __repr__(self) -> str:
         return f"<{self.kind} metric {self.name}: {self.summary}>"

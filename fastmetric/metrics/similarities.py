@@ -9,7 +9,7 @@ from fastmetric.engine.recipe import TERMS, Recipe, whole_row
 from fastmetric.metrics.arithmetic import in_common_unit, length, ratio, total
 from fastmetric.metrics.bitwise import from_counts, from_fraction, from_sum, unweighted
 from fastmetric.metrics.real import WEIGHTED, angular, correlation, cosine, direction
-from fastmetric.metrics.registry import REQUIRED, metric, with_distance
+from fastmetric.metrics.registry import REQUIRED, Definition, metric, with_distance
 from fastmetric.operands.arrays import row_blocks
 from fastmetric.types import Array, Operand
 
@@ -137,23 +137,37 @@ def relative_euclidean(x: Array, y: Array, similarity: bool) -> Array:
     return np.asarray(1 - value if similarity else value)
 
 
-def _gaussian(features: int, sigma: float | None, similarity: bool) -> Recipe:
-    recipe = whole_row(features, "SQUARED", "GAUSSIAN", similarity=similarity)
+def _gaussian(
+    features: int, sigma: float | None, similarity: bool = False, finish: str = "GAUSSIAN"
+) -> Recipe:
+    recipe = whole_row(features, "SQUARED", finish, similarity=similarity)
     if sigma is None:
         return recipe._replace(width=features + 1, preparation="LAST", lanes="double")
     return recipe._replace(factor=1 / sigma)
 
 
+def _exponent(x: Array, y: Array, sigma: float | None) -> Array:
+    spreads = length((x - y)[..., :-1]) / y[..., -1] if sigma is None else length(x - y) / sigma
+    return np.asarray(spreads**2 / 2)
+
+
+_SPREAD: dict[str, Any] = {
+    "parameters": {"sigma": REQUIRED},
+    "symmetric": lambda sigma: np.ndim(sigma) == 0,
+    "per_row": "sigma",
+}
+
+
 @with_distance(
     "`exp(-|x-y|^2 / (2 sigma^2))`, with one `sigma`, or one per row of Y",
     _gaussian,
-    parameters={"sigma": REQUIRED},
-    symmetric=lambda sigma: np.ndim(sigma) == 0,
-    per_row="sigma",
+    exponent=Definition(
+        "gaussian", "its exponent", _exponent, partial(_gaussian, finish="EXPONENT"), **_SPREAD
+    ),
+    **_SPREAD,
 )
 def gaussian(x: Array, y: Array, sigma: float | None, similarity: bool) -> Array:
-    spreads = length((x - y)[..., :-1]) / y[..., -1] if sigma is None else length(x - y) / sigma
-    value = np.exp(-(spreads**2) / 2)
+    value = np.exp(-_exponent(x, y, sigma))
     return np.asarray(value if similarity else 1 - value)
 
 

@@ -20,3 +20,17 @@ class WithColumn:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.hstack([np.asarray(self.operand), self.column[:, None]], dtype=dtype)
+
+
+class Reordered:
+    """An operand's rows in another order, gathered only when a block is read."""
+
+    def __init__(self, operand: Operand, order: Array) -> None:
+        self.operand, self.order = operand, order
+        self.shape, self.dtype = (len(order), operand.shape[1]), operand.dtype
+
+    def __getitem__(self, rows: Any) -> "Reordered":
+        return Reordered(self.operand, self.order[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.operand[self.order], dtype)

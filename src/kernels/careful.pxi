@@ -126,8 +126,10 @@ cdef double careful_double(Recipe* recipe, double* x, double* y, double sy) noex
         return peak(<f64v*>x, recipe.length)
     if finish == RELATIVE_SUM:
         return relative_sum(recipe, x, y)
-    if finish == GAUSSIAN:
+    if finish == GAUSSIAN or finish == EXPONENT:
         value = gap_norm(recipe, x, y) * (1 / sy if recipe.preparation == LAST else recipe.factor)
+        if finish == EXPONENT:
+            return 0.5 * value * value
         value = math.exp(-0.5 * value * value)
         return value if recipe.similarity else 1 - value
     if finish == GREAT_CIRCLE:
@@ -156,8 +158,10 @@ cdef double careful(
     if recipe.finish == COSINE:
         value = pair_value(SQUARED, recipe, x, y, 0, width) / 2
         return 1 - value if recipe.similarity else value * recipe.factor
-    if recipe.finish != PRODUCT and same_row(x, y, width - (recipe.preparation == LAST)):
+    if recipe.finish != PRODUCT and same_row(x, y, recipe.width - (recipe.preparation == LAST)):
         return recipe.similarity
+    if recipe.finish >= AFFINITY:
+        return usual  # nearly equal distributions, for which the error is absolute
     for k in range(width):
         scratch[k] = get(x, k)
         scratch[width + k] = get(y, k)

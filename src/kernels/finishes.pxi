@@ -67,17 +67,18 @@ cdef inline Real finish_real(
         doubt[0] = unsafe(both * both) | where(a == infinity)
         value = vmin(one, choose(both == zero, zero, vsqrt(a) / both))
         return one - value if recipe.similarity else value
-    if finish == GAUSSIAN:
+    if finish == GAUSSIAN or finish == EXPONENT:
         # The factor is 1 / sigma, unless sigma is Y's statistic.
         doubt[0] = unsafe(a)
         b = one / sy if recipe.preparation == LAST else factor
-        value = vexp2(a * b * b * like(&a, -0.5 * math.M_LOG2E))
+        value = a * b * b * like(&a, 0.5)
+        if finish == EXPONENT:
+            return value
+        value = vexp2(value * like(&a, -math.M_LOG2E))
         return value if recipe.similarity else one - value
     if Real is f64v:
         if finish >= COUNT:
-            return finish_tally(
-                finish, recipe, a, b, at(<f64v*>sums[2], place)[0], at(<f64v*>sums[3], place)[0], both
-            )
+            return finish_sums(finish, recipe, <f64v**>sums, place, sx, sy)
         return finish_double(finish, recipe, a, b, sx, sy, doubt)
     else:
         return a
@@ -91,6 +92,17 @@ cdef inline f64v finish_double(
     if finish == POWER_ROOT:
         doubt[0] = unsafe(a)
         return vpow(a, splat_f64(1 / recipe.power))
+    if finish != GREAT_CIRCLE:
+        # In bits, from sums of entropies. 0 * sy carries a NaN that the step has dropped.
+        if finish == AFFINITY:
+            value = -vlog2(a)
+        elif finish == MIXTURE_ROOT:
+            value = (sx + sy) * half - a
+        else:
+            value = (sx + sy) - (a + b) if recipe.n_passes == 2 else sx - a + splat_f64(0) * sy
+        doubt[0] = where(value < splat_f64(1e-12))
+        value = choose(value <= splat_f64(0), splat_f64(0), value * splat_f64(recipe.factor))
+        return vmin(splat_f64(recipe.ceiling), vsqrt(value)) if finish == MIXTURE_ROOT else value
     # GREAT_CIRCLE: a and b are the gaps in latitude and longitude. The arcsine is ill-conditioned
     # near the antipode, and a gap of about a whole turn has lost its low bits.
     value = sine_squared(a * half) + sx * sy * sine_squared(b * half)

@@ -1,6 +1,18 @@
 # A block of sums becomes a block of values.
 
 
+cdef void redo(
+    Recipe* recipe, Workspace* w, Rows* x, Index i, Rows* y, Index j, Real* out
+) noexcept nogil:
+    if recipe.sparse:
+        put(out, j, careful_sparse(recipe, sparse_row(x, i), sparse_row(y, j), get(out, j), w.careful))
+    else:
+        put(out, j, careful(
+            recipe, <Real*>(x.data + i * x.stride), <Real*>(y.data + j * y.stride),
+            get(<Real*>y.stats, j), get(out, j), w.careful,
+        ))
+
+
 cdef inline void finish_rows(
     Finish finish, Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Real* out,
     Index out_stride,
@@ -27,10 +39,7 @@ cdef inline void finish_rows(
                 k = j - lanes(out) + lowest_bit(doubt)
                 doubt &= doubt - 1
                 if k < columns:
-                    put(out, k, careful(
-                        recipe, <Real*>(x.data + (k if paired else i) * x.stride),
-                        <Real*>(y.data + k * y.stride), get(y_stats, k), get(out, k), w.careful,
-                    ))
+                    redo(recipe, w, x, k if paired else i, y, k, out)
         out = <Real*>(<char*>out + out_stride)
 
 
@@ -65,8 +74,8 @@ cdef inline void ratio_rows(
         sx = splat_f64(x_stats[i])
         j = 0
         while j < columns:
-            at(out, j)[0] = finish_words(
-                finish, &constants, buffers.sums, i * buffers.columns + j,
+            at(out, j)[0] = finish_sums(
+                finish, &constants, <i32v**>buffers.sums, i * buffers.columns + j,
                 counts_f64(x_stats + j) if paired else sx, counts_f64(y_stats + j),
             )
             j += lanes(out)

@@ -26,12 +26,6 @@ cdef inline bint has_plain_rows(object array, int type_number) noexcept:
     )
 
 
-cdef inline Rows rows_of(cnp.ndarray array) noexcept:
-    return Rows(
-        cnp.PyArray_BYTES(array), cnp.PyArray_STRIDE(array, 0), cnp.PyArray_DIM(array, 0), NULL
-    )
-
-
 cdef inline void* address(Sink sink) noexcept:
     if sink is None:
         return NULL
@@ -74,7 +68,8 @@ cdef class Kernel:
         r.power, r.factor, r.floor = source.power, source.factor, source.floor
         r.ceiling, r.cutoff, r.height = source.ceiling, source.cutoff, source.height
         r.similarity, r.planes = source.similarity, source.planes
-        r.total = source.bits or r.length
+        r.total, r.sparse = source.bits or r.length, source.sparse
+        r.of_bits = source.bits and r.preparation != AS_GIVEN
         if source.above is not None:
             r.above = source.above
         if source.below is not None:
@@ -135,8 +130,19 @@ cdef class Kernel:
         return copy
 
     def convert(self, rows):
-        """The rows in the form that `run` reads without a copy."""
-        return self.readable(rows)
+        """The rows in the form that `run` reads."""
+        if not self.recipe.sparse:
+            return self.readable(rows)
+        cdef SparseRows prepared = SparseRows()
+        prepared.fill(&self.recipe, rows)
+        return prepared
+
+    cdef Rows view(self, rows) except *:
+        if self.recipe.sparse:
+            return (<SparseRows?>rows).rows
+        if self.readable(rows) is not rows:
+            raise TypeError("the rows must come from convert")
+        return rows_of(rows)
 
     cdef int execute(self, Cell* cell, bint paired) except -1 nogil:
         cdef Recipe* recipe = &self.recipe
@@ -162,9 +168,8 @@ cdef class Kernel:
 
         On the diagonal, blocks below it are left out. A non-zero `stop[0]` abandons the run.
         """
-        cdef cnp.ndarray xs = self.readable(x), ys = self.readable(y)
         cdef Cell cell = Cell(
-            rows_of(xs), rows_of(ys), first_row, first_column, diagonal,
+            self.view(x), self.view(y), first_row, first_column, diagonal,
             address(direct), address(mirror), <char*>stop,
         )
         with nogil:
@@ -172,8 +177,7 @@ cdef class Kernel:
 
     def run_paired(self, x, y, Index first, Sink sink not None):
         """Give the sink the values of row i with row i, as one row from column `first` on."""
-        cdef cnp.ndarray xs = self.readable(x), ys = self.readable(y)
-        cdef Cell cell = Cell(rows_of(xs), rows_of(ys), 0, first, False, <void*>sink, NULL, NULL)
+        cdef Cell cell = Cell(self.view(x), self.view(y), 0, first, False, <void*>sink, NULL, NULL)
         if cell.x.count != cell.y.count:
             raise ValueError("paired rows differ in number")
         with nogil:

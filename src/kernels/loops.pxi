@@ -5,12 +5,42 @@
 #             accumulate, finish, hand to the sinks
 
 
+cdef Rows ready(
+    Recipe* recipe, Rows* given, Index first, Index count, Lanes* out, void* stats
+) noexcept nogil:
+    """Some rows prepared, with their statistics. Sparse rows were prepared when they were made."""
+    cdef Rows rows = Rows(given.data + first * given.stride, given.stride, count, stats)
+    cdef Index i
+    if not recipe.sparse:
+        return prepare(recipe, rows.data, rows.stride, count, out, stats)
+    for i in range(round_up(count, lanes(out))):
+        (<double*>stats)[i] = sparse_row(&rows, i).stat if i < count else 0
+    return rows
+
+
+cdef void pack_sparse(Recipe* recipe, Workspace* w, Rows* y) noexcept nogil:
+    cdef Index number, j
+    invert(y, &w.index)
+    for number in range(recipe.n_passes):
+        for j in range(w.columns):
+            w.totals[number * w.columns + j] = sparse_row(y, min(j, y.count - 1)).totals[number]
+
+
 cdef void accumulate_block(
     Recipe* recipe, Workspace* w, Rows* x, Rows* y, Lanes* panels
 ) noexcept nogil:
     cdef Index size = item_size(panels), done, slab, number, skipped
     cdef Pass* p
     cdef Sweep sweep
+    if recipe.sparse:
+        for number in range(recipe.n_passes):
+            for done in range(x.count):
+                accumulate_sparse(
+                    recipe, number, &w.index, sparse_row(x, done), y,
+                    <f64v*>(w.totals + number * w.columns),
+                    at(<f64v*>w.sums[number], done * w.columns), w.careful,
+                )
+        return
     sweep.x_stride, sweep.rows = x.stride, x.count
     sweep.panel_stride = w.panel_stride
     sweep.vectors = round_up(y.count, lanes(panels)) // lanes(panels)
@@ -72,23 +102,22 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     if memory == NULL:
         return -1
     cdef Index size = item_size(kind), tile_width = TILE_VECTORS * lanes(kind), i, j = 0, skipped
-    cdef Rows x = prepare(
-        recipe, cell.x.data, cell.x.stride, cell.x.count, <Lanes*>w.x_rows, w.x_stats
-    )
+    cdef Rows x = ready(recipe, &cell.x, 0, cell.x.count, <Lanes*>w.x_rows, w.x_stats)
     cdef Rows y, xs, ys
     while not cell.stop[0] and j < cell.y.count:
-        y = prepare(
-            recipe, cell.y.data + j * cell.y.stride, cell.y.stride,
-            min(w.columns, cell.y.count - j), <Lanes*>w.y_rows, w.y_stats,
-        )
-        if w.resident:
+        y = ready(recipe, &cell.y, j, min(w.columns, cell.y.count - j), <Lanes*>w.y_rows, w.y_stats)
+        if recipe.sparse:
+            pack_sparse(recipe, &w, &y)
+        elif w.resident:
             pack(
                 y.data + recipe.packed_start * size, y.stride, y.count,
                 recipe.packed_stop - recipe.packed_start, <Lanes*>w.panels, w.panel_stride,
             )
         i = 0
         while not cell.stop[0] and i < (j + y.count if cell.diagonal else x.count):
-            skipped = max(0, i - j) // tile_width * tile_width if cell.diagonal else 0
+            skipped = 0
+            if cell.diagonal and not recipe.sparse:
+                skipped = max(0, i - j) // tile_width * tile_width
             xs = some_rows(&x, i, min(w.rows, x.count - i), size)
             ys = some_rows(&y, skipped, y.count - skipped, size)
             accumulate_block(
@@ -106,8 +135,11 @@ cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     """Give the sink one row of values: row i of x with row i of y."""
     cdef Workspace w
     cdef Index size = item_size(kind), i = 0, j, number, count
+    w.longest = recipe.prepared_width
+    if recipe.sparse:
+        size_sparse(&w, recipe, cell)
     w.rows, w.panel_stride = 1, 0
-    w.columns = min(256, cell.x.count, BLOCK_BYTES // (2 * recipe.width * size) + 1)
+    w.columns = min(256, cell.x.count, BLOCK_BYTES // (2 * w.longest * size + 1) + 1)
     cdef Index batch = w.columns
     w.columns = round_up(batch, lanes(kind))
     cdef void* memory = allocate(&w, recipe, w.columns)
@@ -118,20 +150,18 @@ cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     cdef double value
     while i < cell.x.count:
         count = min(batch, cell.x.count - i)
-        x = prepare(
-            recipe, cell.x.data + i * cell.x.stride, cell.x.stride, count, <Lanes*>w.x_rows,
-            w.x_stats,
-        )
-        y = prepare(
-            recipe, cell.y.data + i * cell.y.stride, cell.y.stride, count, <Lanes*>w.y_rows,
-            w.y_stats,
-        )
+        x = ready(recipe, &cell.x, i, count, <Lanes*>w.x_rows, w.x_stats)
+        y = ready(recipe, &cell.y, i, count, <Lanes*>w.y_rows, w.y_stats)
         for number in range(recipe.n_passes):
             memset(w.sums[number], 0, w.columns * size)
             for j in range(count):
-                value = pass_value(
-                    recipe, number, <Lanes*>(x.data + j * x.stride), <Lanes*>(y.data + j * y.stride)
-                )
+                if recipe.sparse:
+                    value = merged_value(recipe, number, sparse_row(&x, j), sparse_row(&y, j), w.careful)
+                else:
+                    value = pass_value(
+                        recipe, number, <Lanes*>(x.data + j * x.stride),
+                        <Lanes*>(y.data + j * y.stride),
+                    )
                 if Lanes is i32v:
                     (<int32_t*>w.sums[number])[j] = <int32_t>value
                 else:

@@ -77,6 +77,32 @@ cdef inline void normalise(Recipe* recipe, Real* x, Real* out) noexcept nogil:
     affine(x, length, 1 / math.sqrt(total) if total < INFINITY else NAN, 0, out)
 
 
+cdef double to_shares(Recipe* recipe, f64v* x, f64v* out) noexcept nogil:
+    """The preparations of a distribution. A zero row becomes NaN."""
+    cdef Preparation how = recipe.preparation
+    cdef Index length = recipe.length, k = 0
+    cdef f64v* second = at(out, length)
+    cdef f64v f
+    affine(x, length, unit_scale(x, peak(x, length)), 0, out)
+    cdef double total = weighted_total(recipe, out, length)
+    while k < length:
+        f = load(out, k, length) / splat_f64(total if total < INFINITY else NAN)
+        if how == ROOT_SHARES:
+            f = vsqrt(f)
+        elif how == LOG_SHARES:
+            store(second, k, length, vlog2(f))
+        elif how == POWER_SHARES:
+            store(second, k, length, vpow(f, splat_f64(1 - recipe.power)))
+            f = vpow(f, splat_f64(recipe.power))
+        store(out, k, length, f)
+        k += lanes(x)
+    if not 0 < total < INFINITY:
+        return NAN
+    if how == LOG_SHARES:
+        return pair_value(CROSS_ENTROPY, recipe, out, second, 0, length)
+    return pair_value(MIXTURE_ENTROPY, recipe, out, out, 0, length) if how == ENTROPY_SHARES else 0
+
+
 cdef inline double prepare_real(Recipe* recipe, Real* x, Real* out) noexcept nogil:
     cdef Preparation how = recipe.preparation
     cdef Index length = recipe.length
@@ -101,6 +127,9 @@ cdef inline double prepare_real(Recipe* recipe, Real* x, Real* out) noexcept nog
     elif how == CENTRED_UNIT:
         centre(recipe, x, out)
         normalise(recipe, out, out)
+    if Real is f64v:
+        if how >= SHARES:
+            return to_shares(recipe, x, out)
     return 0
 
 

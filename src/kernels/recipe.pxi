@@ -41,9 +41,10 @@ cpdef enum Preparation:
     # These make a new row:
     UNIT
     CENTRED_UNIT
-    SHARES           # f = x / sum x; the statistic is sum f log2 f if a finish needs it
+    SHARES           # f = x / sum x
     ROOT_SHARES
-    LOG_SHARES       # f, then log2 f
+    ENTROPY_SHARES   # f, with the statistic sum f log2 f
+    LOG_SHARES       # f, then log2 f; the same statistic
     POWER_SHARES     # f^power, then f^(1 - power)
 
 cpdef enum Finish:
@@ -61,7 +62,11 @@ cpdef enum Finish:
     OVERLAP
     RELATIVE_ROOT
     GAUSSIAN
+    EXPONENT  # of a Gaussian
     GREAT_CIRCLE
+    AFFINITY
+    DIVERGENCE
+    MIXTURE_ROOT
     # On counts and sums of weights:
     COUNT
     RATIO
@@ -106,6 +111,8 @@ cdef struct Recipe:
     double empty[2]              # the value of 0/0 where b + c is 0, and where it is not
     double cutoff, height        # a value becomes 0 below the cutoff, else the height; NaN: no cut
     bint similarity
+    bint of_bits                 # the first sum is a, and the statistics are the counts of ones
+    bint sparse                  # a row is a SparseRow
     Recipe* in_double            # the same recipe on float64 lanes, for the careful path
 
 cdef struct Rows:
@@ -145,4 +152,10 @@ cdef inline Index kind_size(Kind kind) noexcept nogil:
 cdef inline Rows some_rows(Rows* rows, Index first, Index count, Index stat_size) noexcept nogil:
     return Rows(
         rows.data + first * rows.stride, rows.stride, count, <char*>rows.stats + first * stat_size
+    )
+
+
+cdef inline Rows rows_of(cnp.ndarray array) noexcept:
+    return Rows(
+        cnp.PyArray_BYTES(array), cnp.PyArray_STRIDE(array, 0), cnp.PyArray_DIM(array, 0), NULL
     )

@@ -40,13 +40,20 @@ cdef inline f64v finish_tally(
     return value if recipe.similarity else (one - value) * splat_f64(recipe.factor)
 
 
-cdef inline f64v finish_words(
-    Finish finish, Recipe* recipe, void** sums, Index place, f64v sx, f64v sy
+cdef inline f64v sum_at(Lanes* sums, Index place) noexcept nogil:
+    if Lanes is i32v:
+        return counts_f64(at(sums, place))
+    else:
+        return (<f64v*>at(sums, place))[0]
+
+
+cdef inline f64v finish_sums(
+    Finish finish, Recipe* recipe, Lanes** sums, Index place, f64v sx, f64v sy
 ) noexcept nogil:
-    cdef f64v a = counts_f64(<int32_t*>sums[0] + place), c = sy - a
-    if recipe.passes[0].step == COMMON_BITS and finish != COUNT:
+    cdef f64v a = sum_at(sums[0], place), c = sy - a
+    if recipe.of_bits and finish != COUNT:
         return finish_tally(finish, recipe, a, sx - a, c, splat_f64(recipe.total) - sx - c, sx + sy)
     return finish_tally(
-        finish, recipe, a, counts_f64(<int32_t*>sums[1] + place),
-        counts_f64(<int32_t*>sums[2] + place), counts_f64(<int32_t*>sums[3] + place), sx + sy,
+        finish, recipe, a, sum_at(sums[1], place), sum_at(sums[2], place), sum_at(sums[3], place),
+        sx + sy,
     )

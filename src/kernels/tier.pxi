@@ -10,7 +10,7 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport (
     int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 )
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memcpy, memmove, memset
 
 import numpy as np
 
@@ -25,6 +25,8 @@ include "prepare.pxi"
 include "tallies.pxi"
 include "finishes.pxi"
 include "careful.pxi"
+include "factorize.pxi"
+include "sparse.pxi"
 include "blocks.pxi"
 include "store.pxi"
 include "selection.pxi"
@@ -32,9 +34,9 @@ include "workspace.pxi"
 include "finishing.pxi"
 include "loops.pxi"
 include "kernel.pxi"
-include "factorize.pxi"
 include "nearest.pxi"
 include "within.pxi"
 include "filter.pxi"
+include "reduce.pxi"
 include "squareform.pxi"
 include "contingency.pxi"

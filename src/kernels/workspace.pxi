@@ -27,6 +27,10 @@ cdef struct Workspace:
     void* y_rows
     void* y_stats
     double* careful
+    Index longest   # the elements of the longest row that the careful path may meet
+    Index entries   # of the fullest sparse strip
+    Inverted index
+    double* totals  # of a sparse strip, for each pass
 
 
 cdef inline void* carve(size_t* free, Index size) noexcept nogil:
@@ -39,7 +43,7 @@ cdef inline void* carve(size_t* free, Index size) noexcept nogil:
 cdef size_t lay_out(Workspace* w, Recipe* recipe, Index x_rows, size_t free) noexcept nogil:
     """Place the buffers from the address `free` on, and return where they end."""
     cdef Index size = kind_size(recipe.lanes), number
-    cdef Index row = recipe.prepared_width * size if rewrites_rows(recipe) else 0
+    cdef Index row = recipe.prepared_width * size * (rewrites_rows(recipe) and not recipe.sparse)
     cdef Index block = round_up(w.rows, MOST_LANES) * round_up(w.columns, MOST_LANES)
     cdef Index feature = round_up(w.columns * size, TILE_VECTORS * sizeof(f64v))
     w.panels = carve(&free, w.panel_stride * feature)
@@ -57,7 +61,11 @@ cdef size_t lay_out(Workspace* w, Recipe* recipe, Index x_rows, size_t free) noe
     w.x_stats = carve(&free, x_rows * size)
     w.y_rows = carve(&free, w.columns * row)
     w.y_stats = carve(&free, w.columns * size)
-    w.careful = <double*>carve(&free, 2 * recipe.prepared_width * sizeof(double))
+    w.careful = <double*>carve(&free, 2 * w.longest * sizeof(double))
+    if recipe.sparse:
+        w.totals = <double*>carve(&free, 2 * w.columns * sizeof(double))
+        w.index.postings = <Posting*>carve(&free, w.entries * sizeof(Posting))
+        w.index.starts = <Index*>carve(&free, ((<Index>1 << w.index.bits) + 2) * sizeof(Index))
     return free
 
 
@@ -67,11 +75,34 @@ cdef void* allocate(Workspace* w, Recipe* recipe, Index x_rows) noexcept nogil:
     return memory
 
 
+cdef Index most_entries(Rows* rows, Index run) noexcept nogil:
+    """The entries of the fullest run of that many sparse rows."""
+    cdef Index most = 0, total = 0, i
+    for i in range(rows.count):
+        total = sparse_row(rows, i).count + (total if i % run else 0)
+        most = max(most, total)
+    return most
+
+
+cdef void size_sparse(Workspace* w, Recipe* recipe, Cell* cell) noexcept nogil:
+    """Wide strips make long lists of postings, whose loops are worth entering."""
+    w.rows = min(TALL_ROWS if cell.mirror != NULL else 4, cell.x.count)
+    w.columns = min(4096, round_up(cell.y.count, MOST_LANES))
+    w.panel_stride, w.resident = 0, False
+    w.entries = most_entries(&cell.y, w.columns)
+    w.longest = 2 * (most_entries(&cell.x, 1) + most_entries(&cell.y, 1))
+    w.index.bits = bucket_bits(recipe.width, w.entries)
+    w.index.hashed = <Index>1 << w.index.bits < recipe.width
+
+
 cdef void size_blocks(Workspace* w, Recipe* recipe, Cell* cell, Lanes* p) noexcept nogil:
     cdef Index span = recipe.packed_stop - recipe.packed_start, size = item_size(p)
     cdef Index tile_width = max(TILE_VECTORS * lanes(p), <Index>MOST_LANES)
     cdef Index panel_bytes = PANEL_BYTES, most_columns = 512
-    w.resident = span <= SLAB
+    if recipe.sparse:
+        size_sparse(w, recipe, cell)
+        return
+    w.resident, w.longest = span <= SLAB, recipe.prepared_width
     w.panel_stride = round_up(min(span, <Index>SLAB), lanes(p))
     if cell.x.count <= 12:
         panel_bytes = BLOCK_BYTES  # so few rows use a panel that it should not leave L1

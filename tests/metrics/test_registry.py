@@ -56,9 +56,9 @@ def test_declared_range_and_axioms(case, backend):
     assert not ((values < low) | (values > high)).any()
     if not metric.similarity and "russellrao" not in case.name:
         assert not np.nan_to_num(values.diagonal()).any()
-    if metric.triangle_inequality:
-        detour = values[:, :, None] + values[None, :, :]
-        assert not (values[:, None, :] > detour * (1 + 1e-12) + 1e-13).any()
+    axioms = fm.check_axioms(values, similarity=metric.similarity)
+    assert axioms.symmetry is None or not metric.symmetric
+    assert axioms.triangle is None or not metric.triangle_inequality
 
 
 @cases(lambda c: c.definition.kind in ("real", "distribution") and c.name not in SKIPS_GAPS)

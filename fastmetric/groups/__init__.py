@@ -1,0 +1,1 @@
+"""Distances between groups of rows, and classification by the least of them."""

@@ -1,0 +1,176 @@
+"""Distances between two sets, between groups, and from queries to groups."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmetric.groups.members import Grouping
+from fastmetric.groups.methods import Method
+from fastmetric.groups.reductions import Reduction, Run, slabs
+from fastmetric.groups.rules import Parts, job_for
+from fastmetric.metrics.metric import MetricLike, as_metric
+from fastmetric.outputs.results import allocate, check_memory
+from fastmetric.types import Array
+
+
+class GroupDistances(NamedTuple):
+    """Values with a column for each group, and the groups' labels in sorted order."""
+
+    values: Array
+    groups: Array
+
+
+def set_distance(
+    A: Any,
+    B: Any,
+    method: str = "average",
+    metric: MetricLike = "euclidean",
+    *,
+    k: int | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+    **params: Any,
+) -> float:
+    """The distance from the rows of A, as a set, to those of B.
+
+    L is the list of the metric's values from a member of A to a member of B. It is never held.
+    With a similarity, "nearest" means greatest. A NaN in L gives NaN.
+
+    ``nearest`` (``single``), ``farthest`` (``complete``), ``average``
+        The least of L, the greatest, and the mean.
+    ``k_nearest_sum``, ``k_farthest_sum``
+        The sum of the k least, and of the k greatest.
+    ``hausdorff``
+        The greatest distance from a member of either set to the nearest of the other.
+    ``centroid``, ``medoid``
+        The metric between the means, and between the members nearest in total to their own set.
+    ``ward``
+        ``nA nB / (nA + nB) centroid^2``: the growth of the sum of squares on merging.
+
+    The methods of `gaussian_distance` take each set's own covariance, and no metric. Here
+    ``mahalanobis`` pools the two with the weights ``n - 1``.
+
+    >>> set_distance([[0], [1]], [[3], [7]], "hausdorff")
+    6.0
+    """
+    chosen, run = Method(method, metric, k, params, "groups"), Run(threads, progress)
+    if B is None:
+        raise TypeError("set_distance needs two sets of rows, but B is None")
+    a, b = chosen.metric.read(A, B, ("A", "B"))
+    first, second = Grouping.single("A", a.shape[0]), Grouping.single("B", b.shape[0])
+    if chosen.gaussian:
+        both = chosen.fit_gaussians(["group A", "group B"], [a, b])
+        return float(both.from_groups(both, run)[0, 1])
+    to = chosen.fit(b, second, run, sample=[a, b])
+    return float(to.from_groups(chosen.fit(a, first, run), run)[0, 0])
+
+
+def group_distances(
+    X: Any,
+    labels: Any,
+    method: str = "average",
+    metric: MetricLike = "euclidean",
+    *,
+    k: int | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+    **params: Any,
+) -> GroupDistances:
+    """The `set_distance` between every two groups of X's rows, which the labels name.
+
+    For a distance the diagonal is 0, so that the matrix can go to `squareform` and ``linkage``.
+    A missing label is an error.
+
+    >>> group_distances([[0], [1], [5]], ["a", "a", "b"]).values
+    array([[0. , 4.5],
+           [4.5, 0. ]])
+    """
+    chosen, run = Method(method, metric, k, params, "groups"), Run(threads, progress)
+    x, _ = chosen.metric.read(X, None, ("X", "X"))
+    groups = Grouping.by_labels(labels, x.shape[0])
+    count = len(groups.names)
+    check_memory(32 * count**2, f"a matrix between {count:,} groups", "use fewer groups")
+    rule = chosen.fit(x, groups, run)
+    values = rule.from_groups(rule, run)
+    if chosen.symmetric and chosen.name == "average":  # the two sums are taken in other orders
+        values = np.where(np.tri(count, dtype=bool), values.T, values)
+    if not chosen.metric.similarity:
+        np.fill_diagonal(values, 0)
+    return GroupDistances(values, groups.names)
+
+
+def distances_to_groups(
+    Q: Any,
+    X: Any,
+    labels: Any,
+    method: str = "average",
+    metric: MetricLike = "euclidean",
+    *,
+    k: int | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+    **params: Any,
+) -> GroupDistances:
+    """The `set_distance` from each row of Q, as a set of one, to each group of X's rows.
+
+    Of the Gaussian methods, ``mahalanobis`` and ``euclid_mahalanobis`` apply, with the group's own
+    covariance. What the metric estimates comes from X alone.
+
+    >>> distances_to_groups([[2]], [[0], [1], [5]], ["a", "a", "b"], "nearest").values
+    array([[1., 3.]])
+    """
+    chosen, run = Method(method, metric, k, params, "queries"), Run(threads, progress)
+    x, queries = chosen.metric.read(X, Q, ("X", "Q"))
+    groups = Grouping.by_labels(labels, x.shape[0])
+    parts = chosen.fit(x, groups, run).from_queries(queries, run)
+    return GroupDistances(gathered(parts, (queries.shape[0], len(groups.names))), groups.names)
+
+
+def gathered(parts: Parts, shape: tuple[int, int]) -> Array:
+    result = allocate(shape, np.dtype(np.float64), "pass fewer queries at a time")
+    for rows, values in parts:
+        if values.shape == shape and values.flags.c_contiguous:
+            result = values
+        else:
+            result[rows] = values
+    return result
+
+
+def silhouette(
+    X: Any,
+    labels: Any,
+    metric: MetricLike = "euclidean",
+    *,
+    threads: int | None = None,
+    progress: bool = False,
+    **params: Any,
+) -> Array:
+    """For each row, ``(b - a) / max(a, b)``: how much better it fits its group than the next.
+
+    a is its mean distance to the other members of its group, and b the least mean distance to
+    another group. A group of one gives 0, and so does 0/0. A similarity is refused.
+
+    >>> silhouette([[0], [1], [4]], ["a", "a", "b"]).round(2)
+    array([0.75, 0.67, 0.  ])
+    """
+    chosen = as_metric(metric, params)
+    if chosen.similarity:
+        raise ValueError(f"a silhouette needs a distance, but {chosen.name} is a similarity")
+    x, _ = chosen.read(X, None, ("X", "X"))
+    given = Grouping.by_labels(labels, n := x.shape[0])
+    if len(given.names) < 2:
+        raise ValueError(f"a silhouette needs two groups, but all rows are in {given.describe(0)}")
+    order, (rows, groups) = given.order(), given.sort(x)
+    job = job_for(chosen.frozen([x]).for_columns(order, n), rows, rows)
+    own, other, result = np.empty((3, n))
+    job.run_paired(job.kernels.Store(own[None]), threads, False)  # not 0 for every metric
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for part, sums in slabs(job, groups, Reduction("sum"), Run(threads, progress)):
+            places = groups.codes[part], 0, np.arange(sums.shape[2])
+            own[part] = (sums[places] - own[part]) / (groups.sizes[places[0]] - 1)
+            sums /= groups.sizes[:, None, None]
+            sums[places] = np.inf
+            other[part] = sums.min(axis=0)
+        values = np.where(own < other, 1 - own / other, other / own - 1)
+    result[order] = np.where((groups.sizes[groups.codes] == 1) | (own == other), 0, values)
+    return result

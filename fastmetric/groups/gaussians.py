@@ -1,0 +1,314 @@
+"""The methods that model each group as a Gaussian with its own covariance."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastmetric.engine.job import spans
+from fastmetric.engine.progress import progress_bar
+from fastmetric.engine.workers import run_ranges
+from fastmetric.groups.reductions import Run
+from fastmetric.metrics import spread
+from fastmetric.metrics.arithmetic import unit
+from fastmetric.metrics.parameters import CHECKS, numbers, square_matrix
+from fastmetric.metrics.registry import nearest_names
+from fastmetric.operands.arrays import numbered_blocks
+from fastmetric.outputs.matrices import cdist
+from fastmetric.outputs.results import allocate
+from fastmetric.types import Array, Operand
+
+FOR_QUERIES = ("mahalanobis", "euclid_mahalanobis")
+METHODS = (
+    *FOR_QUERIES, "chernoff", "bhattacharyya", "hellinger", "matusita", "kullback_leibler", "jeffreys"
+)  # fmt: skip
+STACK = 1 << 16
+"""The elements of a stack of small matrices, which keeps it in cache."""
+WELL_CONDITIONED = 1e-3
+"""The least eigenvalue of a correlation matrix whose rounding still leaves 13 digits."""
+
+
+def checked_s(method: str, params: dict[str, Any]) -> float:
+    if unknown := params.keys() - ({"s"} if method == "chernoff" else set()):
+        raise TypeError(f"the method {method!r} has no parameter {unknown.pop()!r}")
+    return float(CHECKS["s"]("s", params.get("s", 0.5)))
+
+
+def _least_eigenvalue(covariances: Array) -> Array:
+    """Of each correlation matrix, as a share of its greatest. A constant feature gives 0."""
+    scales = np.sqrt(np.einsum("gii->gi", covariances))
+    scales = np.where(scales > 0, scales, 1)
+    values = np.linalg.eigvalsh(covariances / scales[:, None] / scales[:, :, None])
+    return np.asarray(values[:, 0] / np.maximum(values[:, -1], 1))
+
+
+def _factored(matrices: Array, gaps: Array) -> tuple[Array, Array]:
+    """``e' M^-1 e`` and ``log det M``. Bordered with e, M's Cholesky factor ends in ``L^-1 e``."""
+    count, p = gaps.shape
+    bordered = np.empty((count, p + 1, p + 1))
+    bordered[:, :p, :p], bordered[:, p, :p], bordered[:, :p, p] = matrices, gaps, gaps
+    bordered[:, p, p] = np.inf
+    lower = np.linalg.cholesky(bordered)
+    solved, pivots = lower[:, p, :p], np.einsum("gii->gi", lower)[:, :p]
+    return np.einsum("gi,gi->g", solved, solved), 2 * np.log(pivots).sum(axis=1)
+
+
+class Gaussians:
+    """Means and covariances, in a unit per feature that keeps their products in range.
+
+    A mean is ``origins + offsets``, so that a large common offset costs its differences no digits.
+    `root(g)` gives R with ``R' R`` a covariance, more exactly than the covariance itself does.
+    """
+
+    def __init__(
+        self,
+        method: str,
+        s: float,
+        names: Sequence[str],
+        moments: tuple[Array, Array, Array],
+        units: Array,
+        weights: Array,
+        root: Callable[[int], Array],
+    ) -> None:
+        self.method, self.s, self.names, self.units, self.weights = method, s, names, units, weights
+        self.origins, self.offsets, covariances = moments
+        self.defined = np.isfinite(self.offsets).all(axis=1)
+        identity = np.eye(len(units))
+        self.covariances = np.where(self.defined[:, None, None], covariances, identity)
+        self.origins[~self.defined] = self.offsets[~self.defined] = 0
+        self.roots: Array | None = None
+        self.whiteners: Array | None = None
+        if method != "euclid_mahalanobis":
+            self.deficient = self._singular(self.covariances)
+        elif not (
+            np.isfinite(self.covariances).all()
+            and _least_eigenvalue(self.covariances + identity).min() > WELL_CONDITIONED
+        ):
+            self.roots = np.zeros_like(self.covariances)
+            for group in np.flatnonzero(self.defined):
+                own = root(int(group))
+                self.roots[group, : len(own)] = own
+
+    @classmethod
+    def of_rows(
+        cls, method: str, s: float, names: Sequence[str], groups: Sequence[Operand]
+    ) -> "Gaussians":
+        count, p = len(groups), groups[0].shape[1]
+        if p == 0:
+            raise ValueError(f"the method {method!r} needs at least one feature")
+        covariances = allocate((count, p, p), np.dtype(float), "use fewer features", np.zeros)
+        origins, offsets = (
+            np.vstack([np.asarray(rows[:1], float) for rows in groups]),
+            np.zeros((count, p)),
+        )
+        units = np.ones(p)
+        if method != "euclid_mahalanobis":
+            sample = np.vstack([origins, *(np.asarray(rows[:8], float) for rows in groups[:8])])
+            units = unit(np.fmax.reduce(np.abs(sample), axis=0))
+            units[(units > 1e-60) & (units < 1e60)] = 1
+        scaled = (units != 1).any()
+        with np.errstate(invalid="ignore", over="ignore"):
+            for rows, origin, offset, scatter in zip(groups, origins, offsets, covariances):
+                for place, block in numbered_blocks(rows):
+                    block = (
+                        (block - origin) / units
+                        if scaled
+                        else np.subtract(block, origin, dtype=float)
+                    )
+                    mean = np.einsum("ij->j", block) / len(block)
+                    block -= mean
+                    scatter += block.T @ block
+                    share, step = len(block) / (place.start + len(block)), mean - offset
+                    if place.start:
+                        scatter += np.outer(step, step) * (place.start * share)
+                    offset += step * share
+        degrees = np.array([rows.shape[0] - 1 for rows in groups])
+        covariances /= np.maximum(degrees, 1)[:, None, None]
+        moments = origins / units, offsets, covariances
+        return cls(
+            method,
+            s,
+            names,
+            moments,
+            units,
+            degrees,
+            lambda g: spread.covariance_root([groups[g]])[1],
+        )
+
+    def _singular(self, covariances: Array) -> Array:
+        return _least_eigenvalue(covariances) <= 8 * len(self.units) * spread.EPSILON
+
+    def _need_full_rank(self) -> None:
+        if self.deficient.any():
+            raise spread.singular(f"the covariance of {self.names[self.deficient.argmax()]}")
+
+    def whiten(self) -> Array:
+        """For each group, W with ``W' W`` the inverse of its covariance, or of that plus I."""
+        if self.whiteners is None and self.roots is not None:
+            self.whiteners = np.array([spread.whiten_shrunk(root) for root in self.roots])
+        elif self.whiteners is None:
+            if not (shrunk := self.method == "euclid_mahalanobis"):
+                self._need_full_rank()
+            matrices = self.covariances + shrunk * np.eye(len(self.units))
+            scales = np.sqrt(np.einsum("gii->gi", matrices))[:, None]
+            lower = np.linalg.cholesky(matrices / scales / scales.mT)
+            self.whiteners = np.linalg.inv(lower) / scales
+        return self.whiteners
+
+    def _squares(self, points: Array, offsets: Array | None, threads: int | None) -> Array:
+        """The squared whitened distance from each point, plus its offset, to each mean."""
+        whiteners, (n, p) = np.ascontiguousarray(self.whiten().mT), points.shape
+        out = np.empty((len(whiteners), n))
+        shifts = self.offsets[:, None] @ whiteners
+
+        def work(first: int, last: int) -> None:
+            for own in spans(len(out), max(1, STACK // ((last - first) * p))):
+                gaps = points[first:last] - self.origins[own, None]
+                if offsets is not None:
+                    gaps += offsets[first:last] - self.offsets[own, None]
+                with np.errstate(invalid="ignore"):
+                    gaps = gaps @ whiteners[own]
+                if offsets is None:
+                    gaps -= shifts[own]
+                out[own, first:last] = np.einsum("gij,gij->gi", gaps, gaps)
+
+        run_ranges(work, n, out.size * p * (1 + p / 50), threads, most=max(16, STACK // 4 // p))
+        out[~self.defined] = np.nan
+        return out.T
+
+    def from_queries(
+        self, queries: Operand, run: Run, logarithms: bool = False
+    ) -> Iterator[tuple[slice, Array]]:
+        n, count = queries.shape[0], len(self.names)
+        self.whiten()
+        with progress_bar(run.progress, n * count) as advance:
+            for rows in spans(n, max(1, 32 * STACK // max(count, len(self.units)))):
+                points = np.asarray(queries[rows], float)
+                points = points / self.units if (self.units != 1).any() else points
+                yield rows, np.sqrt(self._squares(points, None, run.threads))
+                advance(len(points) * count)
+
+    def from_groups(self, other: Any, run: Run) -> Array:
+        """The matrix between these groups themselves."""
+        count = len(self.names)
+        if self.method not in FOR_QUERIES:
+            self._need_full_rank()
+        if self.method in ("kullback_leibler", "jeffreys"):
+            values = self._divergences(run)
+            values = values + values.T if self.method == "jeffreys" else values
+        else:
+            values, (first, second) = np.zeros((count, count)), np.triu_indices(count, 1)
+            if self.s != 0.5:
+                first, second = np.r_[first, second], np.r_[second, first]
+            logs = None if self.method in FOR_QUERIES else self._log_determinants()
+
+            def work(start: int, stop: int) -> None:
+                a, b = first[start:stop], second[start:stop]
+                values[a, b] = self._pairs(a, b, logs)
+                advance(stop - start)
+
+            size = (len(self.units) + 1) ** 2
+            with progress_bar(run.progress, len(first)) as advance:
+                run_ranges(work, len(first), 5 * size * len(first), run.threads, STACK // size + 1)
+            values = values + values.T if self.s == 0.5 else values
+        return np.where(self.defined & self.defined[:, None], values, np.nan)
+
+    def _log_determinants(self) -> Array:
+        return _factored(self.covariances, np.zeros_like(self.offsets))[1]
+
+    def _pairs(self, a: Array, b: Array, logs: Array | None) -> Array:
+        gaps = (self.origins[a] - self.origins[b]) + (self.offsets[a] - self.offsets[b])
+        first, second, identity = self.covariances[a], self.covariances[b], np.eye(gaps.shape[1])
+        if self.roots is not None:
+            stacked = np.hstack(
+                [self.roots[a], self.roots[b], np.broadcast_to(identity, first.shape)]
+            )
+            solved = np.linalg.solve(np.linalg.qr(stacked, mode="r").mT, gaps[..., None])
+            return np.asarray(np.hypot.reduce(solved[..., 0], axis=1, initial=0))
+        if self.method == "euclid_mahalanobis":
+            return np.sqrt(_factored(first + second + identity, gaps)[0])
+        share: Any = self.s
+        if self.method == "mahalanobis":
+            share = (self.weights[b] / np.maximum(self.weights[a] + self.weights[b], 1))[
+                :, None, None
+            ]
+        first *= 1 - share
+        second *= share
+        first += second
+        if logs is None:
+            doubtful = np.flatnonzero(self.deficient[a] & self.deficient[b])
+            for pair in doubtful[self._singular(first[doubtful])]:
+                names = f"{self.names[a[pair]]} and {self.names[b[pair]]}"
+                raise spread.singular(f"the pooled covariance of {names}")
+            return np.sqrt(_factored(first, gaps)[0])
+        squares, mixed = _factored(first, gaps)
+        s = self.s
+        values = (
+            s * (1 - s) / 2 * squares + np.maximum(mixed - ((1 - s) * logs[a] + s * logs[b]), 0) / 2
+        )
+        scale = {"hellinger": 1, "matusita": 2}.get(self.method)
+        return np.asarray(values if scale is None else np.sqrt(-scale * np.expm1(-values)))
+
+    def _divergences(self, run: Run) -> Array:
+        whiteners, logs, count = self.whiten(), self._log_determinants(), len(self.names)
+        inverses = (whiteners.mT @ whiteners).reshape(count, -1)
+        traces = cdist(
+            self.covariances.reshape(count, -1), inverses, "dot_similarity", threads=run.threads
+        )
+        shapes = (traces - traces.diagonal()) + (logs - logs[:, None])
+        return (
+            np.asarray(
+                np.maximum(shapes, 0) + self._squares(self.origins, self.offsets, run.threads)
+            )
+            / 2
+        )
+
+
+def gaussian_distance(
+    mean1: Any, cov1: Any, mean2: Any, cov2: Any, method: str = "bhattacharyya", **params: Any
+) -> float:
+    """The distance from the Gaussian N(mean1, cov1) to N(mean2, cov2). With ``e = mean1 - mean2``:
+
+    ``mahalanobis``
+        ``sqrt(e' P^-1 e)`` for ``P = (cov1 + cov2) / 2``.
+    ``euclid_mahalanobis``
+        ``sqrt(e' (cov1 + cov2 + I)^-1 e)``: the one method for which any covariance may be singular.
+    ``chernoff``
+        ``s (1-s) / 2 e' M^-1 e + ln(det M / (det cov1^(1-s) det cov2^s)) / 2`` for
+        ``M = (1-s) cov1 + s cov2``. It takes ``s``.
+    ``bhattacharyya``, ``hellinger``, ``matusita``
+        That at s = 1/2, which is B; ``sqrt(1 - exp(-B))``; and ``sqrt(2)`` times that.
+    ``kullback_leibler``, ``jeffreys``
+        The divergence of the first from the second, and the sum of both directions.
+
+    >>> gaussian_distance(0, 1, 2, 1)
+    0.5
+    """
+    if (method := str(method).lower()) not in METHODS:
+        raise ValueError(f"unknown method {method!r}; {nearest_names(method, METHODS)}")
+    means = [
+        np.atleast_1d(numbers(name, v, (1, 0))) for name, v in (("mean1", mean1), ("mean2", mean2))
+    ]
+    given = {"cov1": square_matrix("cov1", cov1), "cov2": square_matrix("cov2", cov2)}
+    if len({len(v) for v in (*means, *given.values())}) != 1 or not len(means[0]):
+        shapes = ", ".join(str(v.shape) for pair in zip(means, given.values()) for v in pair)
+        raise ValueError(f"the means and covariances must have one size, but have shapes {shapes}")
+    roots = [spread.square_root(cov, name) for name, cov in given.items()]
+    origins = np.array(means)
+    moments = (
+        origins,
+        np.where(np.isfinite(origins), 0, math.nan),
+        np.array([c / 2 + c.T / 2 for c in given.values()]),
+    )
+    names = "the first Gaussian", "the second Gaussian"
+    both = Gaussians(
+        method,
+        checked_s(method, params),
+        names,
+        moments,
+        np.ones(len(means[0])),
+        np.ones(2),
+        roots.__getitem__,
+    )
+    return float(both.from_groups(both, Run(1))[0, 1])

@@ -1,0 +1,68 @@
+"""Rows sorted into groups."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastmetric.operands import symbols
+from fastmetric.operands.labels import categorize, numbered, read_labels
+from fastmetric.operands.views import Reordered
+from fastmetric.types import Array, Operand
+
+
+class Grouping(NamedTuple):
+    """Which group each row is in."""
+
+    names: Array
+    codes: Array
+    """For each row, the int32 index of its group's name."""
+    sizes: Array
+
+    @classmethod
+    def by_labels(cls, labels: Any, rows: int) -> "Grouping":
+        codes, low, values = numbered(read_labels(labels, "labels"))
+        if len(codes) != rows:
+            raise ValueError(f"labels has {len(codes)} entries, but X has {rows} rows")
+        if rows == 0:
+            raise ValueError("X has no rows, so there are no groups")
+        slots = codes - low if low else codes
+        counts = np.bincount(slots, minlength=len(values))
+        if (missing := symbols.gaps(values) & (counts > 0)).any():
+            raise ValueError(
+                f"the label of row {missing[slots].argmax()} is missing; drop such rows, or give "
+                "them a label of their own"
+            )
+        used = values[counts > 0]
+        names, places = categorize(used, np.unique(used) if used.dtype == bool else None, "labels")
+        group = places[np.cumsum(counts > 0) - 1].astype(np.int32)
+        return cls(names, group[slots], np.bincount(group, counts, len(names)).astype(np.int64))
+
+    @classmethod
+    def single(cls, name: str, rows: int) -> "Grouping":
+        if rows == 0:
+            raise ValueError(f"the group {name} is empty; give it at least one row")
+        return cls(np.array([name]), np.zeros(rows, np.int32), np.array([rows]))
+
+    @property
+    def ends(self) -> Array:
+        return np.cumsum(self.sizes)
+
+    def describe(self, group: Any) -> str:
+        return f"group {self.names[group : group + 1].tolist()[0]!r}"
+
+    def slices(self) -> list[slice]:
+        """The rows of each group, once they are sorted."""
+        return list(map(slice, (self.ends - self.sizes).tolist(), self.ends.tolist()))
+
+    def order(self) -> Any:
+        """The index that sorts the rows by group, and keeps their order within one."""
+        if (self.codes[1:] >= self.codes[:-1]).all():
+            return slice(None)
+        return np.argsort(self.codes.astype(np.min_scalar_type(len(self.names))), kind="stable")
+
+    def sort(self, rows: Operand) -> tuple[Operand, "Grouping"]:
+        order = self.order()
+        if isinstance(order, slice):
+            return rows, self
+        moved = Reordered(rows, order) if isinstance(rows, np.memmap) else rows[order]
+        return moved, self._replace(codes=self.codes[order])

@@ -1,0 +1,169 @@
+"""The methods that take a metric. A rule is fitted to groups once, and then asked about others."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastmetric.engine import backends
+from fastmetric.engine.job import Job
+from fastmetric.groups.members import Grouping
+from fastmetric.groups.reductions import Reduction, Run, pooled, pooled_best, reduce_rows, slabs
+from fastmetric.metrics.metric import Metric
+from fastmetric.operands.arrays import numbered_blocks
+from fastmetric.outputs.parts import matrix_parts
+from fastmetric.outputs.plan import plan
+from fastmetric.types import Array, Operand
+
+Parts = Iterator[tuple[slice, Array]]
+PART_BYTES = 1 << 24
+BATCH = 96
+"""Groups are taken together until they have this many rows, to repay the call."""
+
+
+class Rule(Protocol):
+    def from_queries(self, queries: Operand, run: Run, logarithms: bool = False) -> Parts:
+        """Some rows of the matrix (query, group) at a time.
+
+        With `logarithms`, a Gaussian similarity s comes as ``-log(s)``.
+        """
+
+    def from_groups(self, other: Any, run: Run) -> Array:
+        """The matrix (other's group, own group), for another rule of the same kind."""
+
+
+def job_for(metric: Metric, x: Operand, y: Operand) -> Job:
+    return plan(metric, x, y, np.float64, (y,), ("the queries", "the groups"))
+
+
+class Linkage:
+    """A reduction of all the distances between the members of two groups."""
+
+    def __init__(self, method: str, k: int, metric: Metric, x: Operand, groups: Grouping) -> None:
+        self.method, self.k = method, k
+        self.metric = metric.for_columns(groups.order(), x.shape[0])
+        self.rows, self.groups = groups.sort(x)
+
+    def _reduction(self, metric: Metric) -> Reduction:
+        if self.method == "average":
+            return Reduction("sum")
+        sign = 1 if ("nearest" in self.method) != metric.similarity else -1
+        return Reduction("best", sign, min(self.k, int(self.groups.sizes.max())))
+
+    def _too_few(self, count: int, subject: str) -> ValueError:
+        return ValueError(f"k is {self.k}, but there are only {count} distances {subject}; lower k")
+
+    def from_queries(self, queries: Operand, run: Run, logarithms: bool = False) -> Parts:
+        sizes = self.groups.sizes
+        if sizes.min() < self.k:
+            raise self._too_few(sizes.min(), f"to {self.groups.describe(sizes.argmin())}")
+        metric = self.metric.in_logarithms() if logarithms else self.metric
+        reduction = self._reduction(metric)
+        if logarithms and reduction.how == "sum":
+            reduction = Reduction("soft")
+        for rows, values in slabs(job_for(metric, queries, self.rows), self.groups, reduction, run):
+            if reduction.how == "soft":
+                yield rows, values[:, 0].T + np.log(sizes)
+            elif reduction.how == "sum":
+                yield rows, values[:, 0].T / sizes
+            elif logarithms:
+                yield rows, -np.logaddexp.reduce(-reduction.sign * values, axis=1).T
+            elif reduction.depth < 8:
+                yield rows, (reduction.sign * values.sum(axis=1)).T
+            else:  # NumPy adds 8 or more terms pairwise only if they are adjacent, as for one query
+                yield rows, (reduction.sign * np.ascontiguousarray(values.mT).sum(axis=2)).T
+
+    def from_groups(self, other: "Linkage", run: Run) -> Array:
+        first, second = other.groups, self.groups
+        pairs = np.outer(first.sizes, second.sizes)
+        if other is self and not self.metric.similarity:
+            np.fill_diagonal(pairs, max(self.k, 1))  # the diagonal will be 0
+        if pairs.min() < self.k:
+            a, b = np.unravel_index(pairs.argmin(), pairs.shape)
+            raise self._too_few(pairs.min(), f"from {first.describe(a)} to {second.describe(b)}")
+        job, count = job_for(self.metric, other.rows, self.rows), len(second.sizes)
+        if self.method == "hausdorff":
+            there = pooled(slabs(job, second, Reduction("best"), run), first, count, np.maximum)
+            if other is self and job.symmetric:
+                return np.asarray(np.maximum(there, there.T))
+            parts = slabs(job, first, Reduction("best"), run, flipped=False)
+            return np.asarray(np.maximum(there, pooled(parts, second, len(there), np.maximum).T))
+        reduction = self._reduction(self.metric)
+        parts = slabs(job, second, reduction, run)
+        if self.method == "average":
+            return np.asarray(pooled(parts, first, count, np.add) / pairs)
+        if self.k == 1:
+            return reduction.sign * pooled(parts, first, count, np.minimum)
+        return reduction.sign * pooled_best(parts, first, count, self.k)
+
+
+class Templates:
+    """Each group as one row: its mean, or its medoid."""
+
+    def __init__(self, method: str, metric: Metric, x: Operand, groups: Grouping, run: Run) -> None:
+        self.sizes, self.ward, self.metric = groups.sizes, method == "ward", metric
+        self.undefined = np.zeros(len(self.sizes), bool)
+        if method == "medoid":
+            chosen, self.undefined = _medoids(metric, x, groups, run)
+            self.rows, self.metric = x[chosen], metric.for_columns(chosen, x.shape[0])
+        else:
+            self.rows = _means(x, groups, skip_gaps=metric.name == "nan_euclidean")
+
+    def _parts(self, x: Operand, sizes: Any, run: Run, metric: Metric) -> Parts:
+        for rows, values in matrix_parts(job_for(metric, x, self.rows), PART_BYTES, *run):
+            if self.ward:
+                own = sizes if np.ndim(sizes) == 0 else sizes[rows, None]
+                values *= values
+                values *= own * self.sizes / (own + self.sizes)
+            values[:, self.undefined] = np.nan
+            yield rows, values
+
+    def from_queries(self, queries: Operand, run: Run, logarithms: bool = False) -> Parts:
+        return self._parts(
+            queries, 1, run, self.metric.in_logarithms() if logarithms else self.metric
+        )
+
+    def from_groups(self, other: "Templates", run: Run) -> Array:
+        parts = [values for _, values in self._parts(other.rows, other.sizes, run, self.metric)]
+        values = parts[0] if len(parts) == 1 else np.vstack(parts)
+        values[other.undefined] = np.nan
+        return values
+
+
+def _means(x: Operand, groups: Grouping, skip_gaps: bool) -> Array:
+    """Measured from one member, a constant column is exact and an offset costs no digits."""
+    member = np.empty(len(groups.sizes), np.intp)
+    member[groups.codes] = np.arange(len(groups.codes))
+    origins = np.nan_to_num(np.asarray(x[member], np.float64, order="C"), posinf=0, neginf=0)
+    sums, gaps = np.zeros((2, *origins.shape))
+    for rows, block in numbered_blocks(x):
+        block, codes = np.require(block, np.float64, "CA"), groups.codes[rows]
+        if skip_gaps:
+            np.add.at(gaps, codes, np.isnan(block))
+            block = np.where(np.isnan(block), origins[codes], block)
+        backends.kernels.add_by_group(block, codes, origins, sums)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(origins + sums / (groups.sizes[:, None] - gaps))
+
+
+def _medoids(metric: Metric, x: Operand, given: Grouping, run: Run) -> tuple[Array, Array]:
+    """The row of each group that is nearest in total to the group, and whether NaN hides it."""
+    order = np.arange(x.shape[0])[given.order()]
+    rows, groups = given.sort(x)
+    job = job_for(metric.for_columns(order, x.shape[0]), rows, rows)
+    totals, ends = np.empty(len(order)), groups.ends
+    cuts = np.flatnonzero(np.diff(ends // BATCH, prepend=0) | (groups.sizes > BATCH)) + 1
+    large = np.flatnonzero(groups.sizes > BATCH)
+    cuts = np.unique(np.r_[0, cuts, large, len(ends)])
+    for first, last in zip(cuts[:-1].tolist(), cuts[1:].tolist()):
+        own = slice(ends[first] - groups.sizes[first], ends[last - 1])
+        batch = Grouping(
+            groups.names[first:last], groups.codes[own] - first, groups.sizes[first:last]
+        )
+        sums = reduce_rows(job.part(own, own), batch, Reduction("sum"), Run(run.threads), True)
+        totals[own] = sums[batch.codes, 0, np.arange(len(batch.codes))]
+    keys, starts = -totals if metric.similarity else totals, ends - groups.sizes
+    best = np.minimum.reduceat(keys, starts)
+    # Totals that differ only by the order of their terms are ties, which go to the first row.
+    tied = ~(keys > (best + 1e-14 * np.abs(np.nan_to_num(best)))[groups.codes])
+    return np.minimum.reduceat(np.where(tied, order, len(order)), starts), np.isnan(best)

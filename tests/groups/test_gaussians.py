@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from mpmath import mp
+from scipy.stats import multivariate_normal
+
+import fastmetric as fm
+from fastmetric.groups.gaussians import METHODS
+from tests.groups.test_distances import CONTROLS, PATIENTS, close
+
+FIRST, SECOND = ((3, 10), [[1, -1], [-1, 4]]), ((4, 7), [[2, 0.5], [0.5, 1]])
+
+
+@pytest.mark.parametrize(
+    ("method", "params", "rows", "gaussians"),
+    [
+        ("bhattacharyya", {}, 0.12076215288203906, 0.7294427654108996),
+        ("chernoff", {"s": 0.3}, 0.0956077202734341, 0.5133558765760574),
+        ("matusita", {}, 0.4769806593970192, 1.0176663487793514),
+        ("jeffreys", {}, 0.9474305917810648, 9.976190476190476),
+    ],
+)
+def test_known_values(method, params, rows, gaussians, backend):
+    close(fm.cdist([(0.5, 0.3, 0.2)], [(0.1, 0.4, 0.5)], method, **params), rows)
+    close(fm.gaussian_distance(*FIRST, *SECOND, method, **params), gaussians)
+
+
+def test_the_exercise():
+    close(fm.set_distance(PATIENTS, CONTROLS, "bhattacharyya"), 7 / 24)
+
+
+@pytest.mark.parametrize("method", METHODS[2:])
+def test_agrees_with_numerical_integration(method):
+    grid = np.mgrid[-7:15:0.1, -6:24:0.1].reshape(2, -1).T
+    f, g = (multivariate_normal(*gaussian).pdf(grid)[None] for gaussian in (FIRST, SECOND))
+    params = {"s": 0.8} if method == "chernoff" else {}
+    expected = fm.reference.cdist(f, g, method, **params).item()
+    assert fm.gaussian_distance(*FIRST, *SECOND, method, **params) == pytest.approx(expected, 1e-8)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_groups_use_their_own_moments(method, monkeypatch, small_cells):
+    monkeypatch.setattr("fastmetric.operands.arrays.BLOCK_ELEMENTS", 21)
+    rng, labels = np.random.default_rng(0), np.arange(80) % 4
+    x = (rng.normal(size=(80, 3)) * (1 + labels[:, None]) * 2**10).round() / 2**10
+    moments = [(x[labels == g].mean(axis=0), np.cov(x[labels == g].T)) for g in range(4)]
+    params = {"s": 0.3} if method == "chernoff" else {}
+    expected = [[fm.gaussian_distance(*a, *b, method, **params) for b in moments] for a in moments]
+    units = 1 if method == "euclid_mahalanobis" else np.array([1e-170, 1, 1e170])
+    for rows in x, x + 1.7e9, x * units:
+        close(fm.group_distances(rows, labels, method, **params).values, expected, 1e-15)
+    x[2, 0] = np.nan
+    undefined = np.isnan(fm.group_distances(x, labels, method, **params).values)
+    assert undefined.sum(axis=0).tolist() == [1, 1, 3, 1]
+
+
+def test_a_singular_covariance_names_the_group_and_the_cure():
+    x, labels = np.random.default_rng(1).normal(size=(20, 3)), np.repeat(["a", "b"], 10)
+    x[10:, 2] = 0.1
+    for call in (
+        lambda: fm.group_distances(x, labels, "bhattacharyya"),
+        lambda: fm.classify(x, x, labels, "mahalanobis"),
+    ):
+        with pytest.raises(ValueError, match="group 'b' is singular.*euclid_mahalanobis"):
+            call()
+    assert fm.group_distances(x, labels, "mahalanobis").values[0, 1] > 0
+    with pytest.raises(ValueError, match="pooled covariance of group A and group B"):
+        fm.set_distance(x[10:15], x[15:], "mahalanobis")
+
+
+@pytest.mark.parametrize("unit", [1, 1e4, 1e9])
+def test_euclid_mahalanobis_with_fewer_rows_than_features(unit):
+    a, b = np.random.default_rng(2).normal(size=(2, 3, 7)) * unit
+    a[:, 0] = 5
+
+    def moments(rows):
+        rows = mp.matrix(rows.tolist())
+        mean = mp.ones(1, rows.rows) * rows / rows.rows
+        centred = rows - mp.ones(rows.rows, 1) * mean
+        return mean, centred.T * centred / max(1, rows.rows - 1)
+
+    with mp.workdps(60):
+        for first in a, a[:1]:
+            (m1, c1), (m2, c2) = moments(first), moments(b)
+            expected = float(mp.sqrt(((m1 - m2) * (c1 + c2 + mp.eye(7)) ** -1 * (m1 - m2).T)[0]))
+            close(fm.set_distance(first, b, "euclid_mahalanobis"), expected)
+    close(fm.distances_to_groups(a[:1], b, [0] * 3, "euclid_mahalanobis").values, expected)
+
+
+def test_refuses():
+    with pytest.raises(ValueError, match="one size"):
+        fm.gaussian_distance(*FIRST, 0, 1)
+    with pytest.raises(ValueError, match="cov2 must be positive semi-definite"):
+        fm.gaussian_distance(0, 1, 0, -1)
+    with pytest.raises(TypeError, match="no parameter 's'"):
+        fm.gaussian_distance(0, 1, 0, 1, s=0.3)
