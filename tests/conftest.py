@@ -1,9 +1,11 @@
+import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
 import fastmetric as fm
 from fastmetric.engine import backends
 
+matplotlib.use("agg")
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -198,6 +198,9 @@ def quick_matrix(*_: object) -> None:
     """Only the compiled back ends have a shortcut for small calls."""
 
 
+quick_pair = quick_matrix
+
+
 def factorize(items: Array) -> tuple[Array, Array]:
     distinct, codes = np.unique(items, return_inverse=True)
     return distinct, codes.astype(np.int32)

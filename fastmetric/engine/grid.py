@@ -25,16 +25,21 @@ def cell_shape(
     triangle: bool,
     threads: int,
     nanoseconds: float,
+    coarse: bool,
 ) -> tuple[int, int]:
-    """The rows and columns of a cell, given the most of each that memory allows."""
+    """The rows and columns of a cell, given the most of each that memory allows.
+
+    Cells are `coarse`, few and square, if packing their columns is costly.
+    """
     n, m = shape
-    wanted = min(CELLS_PER_THREAD * threads, nanoseconds / SHORTEST) if threads > 1 else 1
+    wanted = min((2 if coarse else CELLS_PER_THREAD) * threads, nanoseconds / SHORTEST)
+    wanted, tall = wanted if threads > 1 else 1, n if coarse else TALL
     area = n * m / max(1, wanted, nanoseconds / LONGEST)
     if triangle:
         side = _even(n, min(*most, math.sqrt(area / (1 if threads == 1 else 2))), 48)
         return side, side
     # Wide cells write long runs of the result, and leave each page of it to one thread.
-    rows = _even(n, min(most[0], max(area / min(m, most[1]), min(TALL, math.sqrt(area)))), 12)
+    rows = _even(n, min(most[0], max(area / min(m, most[1]), min(tall, math.sqrt(area)))), 12)
     return rows, _even(m, min(most[1], 1.25 * area / rows), 64)
 
 

@@ -101,7 +101,8 @@ class Job(NamedTuple):
             return
 
         most = self._block_rows(), m if self.in_place(y) else self._block_rows()
-        shape = grid.cell_shape((n, m), most, triangle, threads, cost)
+        sparse = self.recipe is not None and self.recipe.sparse
+        shape = grid.cell_shape((n, m), most, triangle, threads, cost, coarse=sparse)
         x_blocks = self._blocks(x, reused=shape[1] < m and not cells)
         y_blocks = x_blocks if triangle else self._blocks(y, reused=shape[0] < n and not cells)
 

@@ -162,15 +162,21 @@ def silhouette(
         raise ValueError(f"a silhouette needs two groups, but all rows are in {given.describe(0)}")
     order, (rows, groups) = given.order(), given.sort(x)
     job = job_for(chosen.frozen([x]).for_columns(order, n), rows, rows)
-    own, other, result = np.empty((3, n))
-    job.run_paired(job.kernels.Store(own[None]), threads, False)  # not 0 for every metric
-    with np.errstate(invalid="ignore", divide="ignore"):
-        for part, sums in slabs(job, groups, Reduction("sum"), Run(threads, progress)):
-            places = groups.codes[part], 0, np.arange(sums.shape[2])
-            own[part] = (sums[places] - own[part]) / (groups.sizes[places[0]] - 1)
-            sums /= groups.sizes[:, None, None]
-            sums[places] = np.inf
-            other[part] = sums.min(axis=0)
-        values = np.where(own < other, 1 - own / other, other / own - 1)
-    result[order] = np.where((groups.sizes[groups.codes] == 1) | (own == other), 0, values)
+    selves, values, result = np.empty((3, n))
+    job.run_paired(job.kernels.Store(selves[None]), threads, False)  # not 0 for every metric
+    for part, sums in slabs(job, groups, Reduction("sum"), Run(threads, progress)):
+        values[part] = silhouette_of(sums[:, 0], groups.codes[part], groups.sizes, selves[part])
+    result[order] = values
     return result
+
+
+def silhouette_of(sums: Array, codes: Array, sizes: Array, selves: Any) -> Array:
+    """From the sums (group, row) of distances, which it overwrites, and each row's own distance."""
+    places = codes, np.arange(len(codes))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        own = (sums[places] - selves) / (sizes[codes] - 1)
+        sums /= sizes[:, None]
+        sums[places] = np.inf
+        other = sums.min(axis=0)
+        values = np.where(own < other, 1 - own / other, other / own - 1)
+    return np.where((sizes[codes] == 1) | (own == other), 0, values)

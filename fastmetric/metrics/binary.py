@@ -9,6 +9,7 @@ import numpy as np
 from fastmetric.engine.recipe import Recipe
 from fastmetric.metrics.arithmetic import total
 from fastmetric.metrics.bitwise import from_counts, from_fraction, in_range
+from fastmetric.metrics.metric import Metric
 from fastmetric.metrics.registry import REQUIRED, with_distance
 from fastmetric.operands.bits import refuse_gaps
 from fastmetric.types import Array
@@ -17,9 +18,28 @@ BINARY: dict[str, Any] = {"kind": "binary", "check": refuse_gaps, "parameters": 
 
 
 def cells(x: Array, y: Array, w: Array | None) -> list[Array]:
-    """a, b, c and d: counts, or sums of weights."""
-    x, y, w = x != 0, y != 0, None if w is None else in_range(w)
-    return [total(cell, w).astype(np.float64) for cell in (x & y, x & ~y, ~x & y, ~x & ~y)]
+    """a, b, c and d: counts, or sums of weights. The rows are bools, or fuzzy bits."""
+    xs, ys = ((v, ~v if v.dtype == bool else 1 - v) for v in (x, y))
+    w = None if w is None else in_range(w)
+    return [total(u * v, w).astype(np.float64) for u in xs for v in ys]
+
+
+def with_fuzzy_bits(metric: Metric, *data: Any) -> Metric:
+    """If the data are fractions in [0, 1], the metric that takes each as a degree of truth."""
+    arrays = [np.asarray(v) for v in data if isinstance(v, np.ndarray | list | tuple)]
+    if len(arrays) < len(data) or not any(v.dtype.kind == "f" for v in arrays):
+        return metric
+    if not all(((v >= 0) & (v <= 1)).all() for v in arrays) or all(
+        (v == (v != 0)).all() for v in arrays
+    ):
+        return metric
+    crisp: Any = metric.definition.recipe
+
+    def recipe(features: int, w: Array | None) -> Recipe:
+        made: Recipe = crisp(features, w=np.ones(features) if w is None else w)
+        return made._replace(convert=lambda rows: np.hstack([rows, 1.0 - rows], dtype=float))
+
+    return metric.redefined(metric.definition._replace(kind="real", recipe=recipe))
 
 
 def _fraction(

@@ -56,6 +56,8 @@ class Bound(NamedTuple):
         """Turns a block of an operand into what the formula takes."""
         if self.definition.kind == "any":
             return np.asarray
+        if self.definition.kind == "binary":
+            return lambda block: np.asarray(block, order="C") != 0
         if self.definition.kind == "categorical":
             return partial(as_symbols, dtype=common_type([self.x, self.y]))
         # In C order, NumPy sums each row the same way whatever block it is in.
@@ -73,6 +75,9 @@ def bind(
         if bound.cut is not None:
             cutoff, height = bound.cut[0], height * (bound.cut[1] >= cutoff)
         return bound._replace(cut=(cutoff, height))
+    if definition.encode is not None:
+        encoded = definition.encode([x] if y is x else [x, y], **arguments)
+        x, y = encoded[0], encoded[-1]
     if definition.check is not None:
         definition.check(x, names[0], **arguments)
         if y is not x:

@@ -14,6 +14,7 @@ from fastmetric.metrics.registry import Definition, register
 from fastmetric.operands import codes, symbols
 from fastmetric.operands.arrays import holds_exactly
 from fastmetric.operands.bits import word_count
+from fastmetric.operands.sparse import Sparse
 from fastmetric.types import Array, Operand
 
 Parts = Callable[[Any, Any, Any], tuple[Any, Any]]
@@ -104,7 +105,7 @@ def _layout(operands: Sequence[Operand], absent: bool, missing: Any, w: Array | 
     features = operands[0].shape[1]
     plain = missing is None and not absent and all(map(holds_exactly, operands))
     many = min(operand.shape[0] for operand in operands) >= CODING_PAYS
-    if plain and (w is not None or not many):
+    if plain and (w is not None or not many or any(isinstance(v, Sparse) for v in operands)):
         return _on_numbers(features, None, w, False)
     if w is not None:
         return _on_numbers(features, codes.by_table(operands, missing), w, missing is not None)

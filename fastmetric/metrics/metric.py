@@ -64,7 +64,7 @@ class Metric:
     def fit(self, X: Any) -> "Metric":
         """A new Metric whose data-dependent parameters are estimated from X, and frozen.
 
-        These are the variances of ``seuclidean`` and the covariance of the Mahalanobis metrics.
+        These are the variances of ``seuclidean``, the Mahalanobis covariance, and Gower's ranges.
         Gaps are ignored. Later frames are matched by name to the columns of a frame X. This Metric
         itself does not change.
 
@@ -102,8 +102,12 @@ class Metric:
 
     def in_logarithms(self) -> "Metric":
         """The distance in this metric's exponent, or this metric if it has none."""
+        return self.redefined(self.definition.exponent or self.definition)
+
+    def redefined(self, definition: Definition) -> "Metric":
+        """The same parameters for a variant that is not in the registry, and cannot be pickled."""
         twin = copy.copy(self)
-        twin.definition = self.definition.exponent or self.definition
+        twin.definition = definition
         return twin
 
     def arguments(self, operands: Sequence[Operand]) -> dict[str, Any]:

@@ -50,6 +50,8 @@ class Definition(NamedTuple):
     """``fit(operands, **parameters)`` gives the arguments. Without it they are the parameters."""
     check: Callable[..., None] | None = None
     """``check(operand, name, **arguments)`` refuses rows outside the formula's domain."""
+    encode: Callable[..., list[Any]] | None = None
+    """``encode(operands, **arguments)`` gives the numeric operands that the formula works on."""
     per_row: str | None = None
     """A parameter that may hold a value per row of Y. It then arrives as the rows' last column."""
     exponent: "Definition | None" = None

@@ -10,7 +10,7 @@ from fastmetric.metrics.arithmetic import in_common_unit, length, ratio, total
 from fastmetric.metrics.bitwise import from_counts, from_fraction, from_sum, unweighted
 from fastmetric.metrics.real import WEIGHTED, angular, correlation, cosine, direction
 from fastmetric.metrics.registry import REQUIRED, Definition, metric, with_distance
-from fastmetric.operands.arrays import row_blocks
+from fastmetric.operands.arrays import row_blocks, stored_blocks
 from fastmetric.types import Array, Operand
 
 
@@ -108,7 +108,7 @@ def tanimoto(x: Array, y: Array, similarity: bool) -> Array:
 def check_non_negative(operand: Operand, name: str, **_: Any) -> None:
     if operand.dtype.kind in "ub":
         return
-    for block in row_blocks([operand]):
+    for block in stored_blocks(operand):
         if block.size and (least := np.fmin.reduce(block, axis=None)) < 0:
             raise ValueError(f"this metric needs non-negative rows, but {name} holds {least}")
 

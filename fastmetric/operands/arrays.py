@@ -1,10 +1,12 @@
 """Anything array-like as a NumPy array, and operands read block by block."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from fastmetric.operands.sparse import Sparse, is_sparse
 from fastmetric.types import Array, Operand
 
 BLOCK_ELEMENTS = 1 << 18
@@ -17,7 +19,7 @@ def as_array(data: Any, name: str) -> Array:
     if hasattr(data, "filled") and np.ma.is_masked(data):
         return with_gaps(np.asarray(data), data.mask)
     try:
-        array = np.asarray(data)
+        array = data.toarray() if is_sparse(data) else np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
     if isinstance(data, list | tuple) and _may_have_changed(array):
@@ -86,7 +88,7 @@ def as_numbers(array: Array, name: str) -> Array:
 
 def numbered_blocks(operand: Operand) -> Iterator[tuple[slice, Array]]:
     """An operand's rows as dense arrays of a bounded size, each with its place."""
-    step = max(1, BLOCK_ELEMENTS // max(1, operand.shape[1]))
+    step = max(1, BLOCK_ELEMENTS // max(1, math.prod(operand.shape[1:])))
     for first in range(0, operand.shape[0], step):
         rows = slice(first, first + step)
         yield rows, np.asarray(operand[rows])
@@ -96,9 +98,21 @@ def row_blocks(operands: Sequence[Operand]) -> Iterator[Array]:
     return (block for operand in operands for _, block in numbered_blocks(operand))
 
 
+def stored_blocks(operand: Operand) -> Iterator[Array]:
+    """Arrays that together hold all of an operand's values, except perhaps its zeros."""
+    if isinstance(operand, Sparse):
+        return iter([operand.stored])
+    return iter([operand]) if type(operand) is np.ndarray else row_blocks([operand])
+
+
 def holds_exactly(operand: Operand) -> bool:
     """Whether float64 holds every value exactly."""
     if operand.dtype.itemsize != 8 or operand.dtype.kind not in "iu":
         return operand.dtype.itemsize <= 8 and operand.dtype.kind in "fiub"
-    values = np.asarray(operand)
-    return values.size == 0 or (int(values.min()) >= -(2**53) and int(values.max()) <= 2**53)
+    low, high = integer_range(stored_blocks(operand))
+    return low >= -(2**53) and high <= 2**53
+
+
+def integer_range(blocks: Iterable[Array]) -> tuple[int, int]:
+    extremes = [(int(block.min()), int(block.max())) for block in blocks if block.size]
+    return min((e[0] for e in extremes), default=0), max((e[1] for e in extremes), default=0)

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastmetric.operands.arrays import as_matrix, as_numbers, numbered_blocks
+from fastmetric.operands.arrays import as_matrix, as_numbers, numbered_blocks, stored_blocks
+from fastmetric.operands.sparse import Sparse, is_sparse
 from fastmetric.types import Array, Operand
 
 BitOrder = Literal["big", "little"]
@@ -26,7 +27,7 @@ def pack_into(words: Array, flags: Array) -> None:
 
 def refuse_gaps(operand: Operand, name: str, **_: Any) -> None:
     if operand.dtype.kind == "f":
-        for _first, block in numbered_blocks(operand):
+        for block in stored_blocks(operand):
             if block.size and np.isnan(block.max()):
                 raise ValueError(f"{name} holds NaN, which is not a bit; fill or drop the gaps")
 
@@ -63,7 +64,9 @@ class Bits:
 
     def __init__(self, array: Any) -> None:
         if not isinstance(array, Bits):
-            array = as_numbers(as_matrix(array, "array"), "array")
+            sparse = is_sparse(array)
+            array = Sparse.copy_of(array, "array") if sparse else as_matrix(array, "array")
+            array = as_numbers(array, "array")
             refuse_gaps(array, "array")
         self.words, self.shape = packed(array), array.shape
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetric.operands import symbols
-from fastmetric.operands.arrays import is_gap, numbered_blocks, row_blocks
+from fastmetric.operands.arrays import integer_range, is_gap, numbered_blocks, row_blocks
 from fastmetric.operands.bits import pack_into, word_count
 from fastmetric.types import Array, Operand
 
@@ -25,11 +25,6 @@ class Coding(NamedTuple):
     missing: int | None
     void: int | None = None
     """NaN, where it is not the missing symbol: it matches nothing."""
-
-
-def integer_range(blocks: Any) -> tuple[int, int]:
-    extremes = [(int(block.min()), int(block.max())) for block in blocks if block.size]
-    return min((e[0] for e in extremes), default=0), max((e[1] for e in extremes), default=0)
 
 
 def by_offset(operands: Sequence[Operand], missing: Any) -> Coding | None:

@@ -7,7 +7,9 @@ import numpy as np
 from fastmetric.operands import frames
 from fastmetric.operands.arrays import as_matrix, as_numbers
 from fastmetric.operands.bits import Bits
+from fastmetric.operands.sparse import Sparse, is_sparse
 from fastmetric.operands.symbols import check_comparable
+from fastmetric.operands.tables import Table
 from fastmetric.types import Operand
 
 
@@ -17,9 +19,14 @@ def read(data: Any, name: str, kind: str, columns: list[Any] | None = None) -> O
         return data
     if isinstance(data, Bits):
         return data
-    numeric = kind not in ("any", "categorical")
+    if is_sparse(data):
+        return Sparse.copy_of(data, name)
+    numeric = kind not in ("any", "categorical", "mixed")
     if (names := frames.column_names(data)) is not None:
-        return frames.frame_matrix(data, frames.matched(names, columns, name), name, numeric)
+        order = frames.matched(names, columns, name)
+        if kind == "mixed":
+            return Table(frames.read_columns(data, order), len(data))
+        return frames.frame_matrix(data, order, name, numeric)
     array = as_matrix(data, name)
     return as_numbers(array, name) if numeric else array
 

@@ -12,7 +12,7 @@ from fastmetric.engine.recipe import TERMS, whole_row
 from fastmetric.engine.workers import run_ranges
 from fastmetric.extras import require
 from fastmetric.operands import codes
-from fastmetric.operands.arrays import numbered_blocks
+from fastmetric.operands.arrays import integer_range, numbered_blocks
 from fastmetric.operands.bits import pack_into, word_count
 from fastmetric.operands.gateway import read_pair
 from fastmetric.operands.labels import Labels, categorize, numbered, read_labels
@@ -81,7 +81,7 @@ def contingency(
 def _slots(labels: Array | Labels, step: int, threads: int | None) -> Labels:
     """The labels as indices into a table: integers as they are, if every `step`-th is near."""
     if isinstance(labels, np.ndarray) and labels.dtype.kind in "iu" and labels.dtype.isnative:
-        low, high = codes.integer_range([labels[::step]])
+        low, high = integer_range([labels[::step]])
         if high - low < SMALL_RANGE:
             return Labels(labels, low, np.array(range(low, high + 1), labels.dtype))
     if isinstance(labels, np.ndarray) and labels.dtype == bool:

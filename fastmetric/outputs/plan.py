@@ -12,14 +12,14 @@ from fastmetric.engine.job import Job
 from fastmetric.engine.recipe import Recipe
 from fastmetric.metrics.binding import Bound, bind
 from fastmetric.metrics.metric import Metric
+from fastmetric.operands.sparse import Sparse
+from fastmetric.outputs.costs import FORMULA_COST, pair_cost, sparse_route
 from fastmetric.types import Operand
 
 FLOAT64, FLOAT32, INT32 = np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.int32)
 LONG_DOUBLE = np.dtype(np.longdouble)
-
-STEP_COSTS = {"POWER": 0.5, "MIXTURE_ENTROPY": 0.3, "RELATIVE": 0.17}
-"""Rough nanoseconds per float64 feature, which size the cells. Other steps take `STEP_COST`."""
-STEP_COST, FINISH_COST, FORMULA_COST = 0.025, 0.6, 5.0
+MOST_SINGLE = 1 << 15
+"""Over more features than this, even a chunked float32 sum drifts."""
 
 
 def plan(
@@ -39,26 +39,22 @@ def plan(
         return _formula_job(bound, metric, result)
     if bound.cut is not None:
         recipe = recipe._replace(cutoff=bound.cut[0], height=bound.cut[1])
-    lanes = "i" if recipe.lanes == "words" else "d"
-    if result == FLOAT32 and recipe.lanes == "real" and _fits_single(bound, recipe):
+    route = None
+    if isinstance(bound.x, Sparse) or isinstance(bound.y, Sparse):
+        route = sparse_route(recipe, bound.x, bound.y)
+    lanes = "i" if recipe.lanes == "words" and not route else "d"
+    if result == FLOAT32 and recipe.lanes == "real" and not route and _fits_single(bound, recipe):
         lanes = "f"
-    kernel = kernels.Kernel(recipe, lanes, result.char if result.kind == "f" else "i")
-    single = lanes != "d"
-    cost = 0.0
-    for step, _, _, length in recipe.passes:
-        cost += STEP_COSTS.get(step, STEP_COST) * length
-    return Job(
-        bound.x,
-        bound.y,
-        kernels,
-        kernel,
+    recipe, row_bytes, cost = route or (
         recipe,
-        result,
-        metric.symmetric,
-        metric.similarity,
-        row_bytes=recipe.width * (4 if single else 8),
-        pair_cost=(FINISH_COST + cost) / (1 + single),
+        recipe.width * (8 if lanes == "d" else 4),
+        pair_cost(recipe, lanes),
     )
+    kernel = kernels.Kernel(recipe, lanes, result.char if result.kind == "f" else "i")
+    return Job(
+        bound.x, bound.y, kernels, kernel, recipe, result, metric.symmetric, metric.similarity,
+        row_bytes, cost,
+    )  # fmt: skip
 
 
 def result_type(bound: Bound, dtype: Any) -> np.dtype[Any]:
@@ -83,7 +79,7 @@ def result_type(bound: Bound, dtype: Any) -> np.dtype[Any]:
 def _fits_single(bound: Bound, recipe: Recipe) -> bool:
     """Whether float32 holds the rows exactly, and the constants with room to spare."""
     exact = np.can_cast(bound.x.dtype, FLOAT32) and np.can_cast(bound.y.dtype, FLOAT32)
-    if not exact or bound.cut is not None:
+    if not exact or bound.cut is not None or bound.features > MOST_SINGLE:
         return False
     weights = recipe.weights
     if weights is not None and not ((weights == 0) | ((weights > 1e-9) & (weights < 1e9))).all():

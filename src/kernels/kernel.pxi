@@ -6,10 +6,6 @@ cdef dict FINISHES = dict(Finish.__members__)
 cdef dict KINDS = {"d": F64, "f": F32, "i": I32}
 cdef int TYPE_NUMBERS[3]
 TYPE_NUMBERS = [cnp.NPY_FLOAT64, cnp.NPY_FLOAT32, cnp.NPY_UINT32]
-cdef char NEVER_STOP = 0
-
-cdef enum:
-    QUICK_WORK = 200000  # pair-features below which a call is too short for a second thread
 
 
 cdef inline bint has_plain_rows(object array, int type_number) noexcept:
@@ -182,32 +178,3 @@ cdef class Kernel:
             raise ValueError("paired rows differ in number")
         with nogil:
             self.execute(&cell, True)
-
-
-def quick_matrix(kernel_for, x, y, metric, bint condensed):
-    """A small float64 matrix with no planning, or None if the call needs any.
-
-    `kernel_for(metric, features)` gives a Kernel, or None for a metric that needs planning.
-    """
-    if not (
-        type(metric) is str
-        and has_plain_rows(x, cnp.NPY_FLOAT64) and has_plain_rows(y, cnp.NPY_FLOAT64)
-    ):
-        return None
-    cdef Rows xs = rows_of(x), ys = rows_of(y)
-    cdef Index features = cnp.PyArray_DIM(x, 1)
-    if (
-        features != cnp.PyArray_DIM(y, 1) or features == 0
-        or <double>xs.count * ys.count * (features + 8) > QUICK_WORK
-    ):
-        return None
-    cdef Kernel kernel = kernel_for(metric, features)
-    if kernel is None:
-        return None
-    cdef cnp.npy_intp shape[2]
-    shape[0], shape[1] = xs.count * (xs.count - 1) // 2 if condensed else xs.count, ys.count
-    out = cnp.PyArray_EMPTY(1 if condensed else 2, shape, cnp.NPY_FLOAT64, 0)
-    cdef Sink sink = Condensed(out, xs.count) if condensed else Store(out)
-    cdef Cell cell = Cell(xs, ys, 0, 0, condensed, <void*>sink, NULL, &NEVER_STOP)
-    kernel.execute(&cell, False)
-    return out

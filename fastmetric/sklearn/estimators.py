@@ -1,0 +1,22 @@
+"""What the estimators share: checking input in the way that their metric needs."""
+
+from typing import Any
+
+from sklearn.utils.validation import validate_data
+
+from fastmetric.metrics.metric import Metric
+from fastmetric.sklearn.conventions import skips_gaps, takes_as_given
+
+
+def validated(estimator: Any, metric: Metric, X: Any, reset: bool) -> Any:
+    """X after scikit-learn's checks, which also record or compare the features."""
+    if takes_as_given(metric, X):
+        return validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse="csr",
+        dtype=None if metric.kind in ("categorical", "any") else "numeric",
+        ensure_all_finite="allow-nan" if skips_gaps(metric) else True,
+    )
