@@ -4,7 +4,7 @@ import argparse
 import ast
 import platform
 import sys
-import time
+import timeit
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from tokenize import TokenError
@@ -27,8 +27,10 @@ def info(_: argparse.Namespace) -> None:
 
 
 def _timed(call: Callable[[], Array]) -> tuple[Array, float]:
-    start = time.perf_counter()
-    return call(), time.perf_counter() - start
+    """The better of two runs: the first may wait for the system to find fresh memory."""
+    first = timeit.timeit(call, number=1)
+    start = timeit.default_timer()
+    return call(), min(first, timeit.default_timer() - start)
 
 
 def demo(options: argparse.Namespace) -> None:
@@ -54,7 +56,7 @@ def demo(options: argparse.Namespace) -> None:
 
 def _load(path: str) -> Array:
     try:
-        return np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-any-return]
+        return np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError, SyntaxError, TokenError) as error:
         raise ValueError(f"{path} is not a whole .npy file without pickles: {error}") from None
 

@@ -46,7 +46,7 @@ class _Streamed:
     def __getitem__(self, rows: slice) -> Array:
         first, last, _ = rows.indices(self.shape[0])
         parts = [np.empty((0, self.shape[1]), self.dtype)]
-        for i in np.flatnonzero((self.starts[1:] > first) & (self.starts[:-1] < last)):
+        for i in np.flatnonzero((self.starts[1:] > first) & (self.starts[:-1] < last)).tolist():
             if self.held is None or self.held[0] != i:
                 self.held = i, as_matrix(self.array.blocks[i].compute(), "a chunk")
             parts.append(self.held[1][max(0, first - self.starts[i]) : last - self.starts[i]])

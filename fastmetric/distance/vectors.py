@@ -21,7 +21,7 @@ FUZZY = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
 @functools.cache
 def _takes_stacks() -> bool:
-    """SciPy's Minkowski family does from 1.18 on. Beside an older SciPy, it refuses as that does."""
+    """SciPy's Minkowski family does from 1.18 on. Beside an older SciPy, ours refuses too."""
     from importlib import metadata
 
     installed = next(iter(metadata.distributions(name="scipy")), None)
@@ -42,7 +42,7 @@ def _value(name: str, u: Any, v: Any, **params: Any) -> Any:
         raise ValueError(f"u and v must have one length, but have {u.shape[-1]} and {v.shape[-1]}")
     if "w" in params and np.shape(params["w"]) != u.shape[-1:]:
         raise ValueError("'w' should have the same length as 'u' and 'v'.")
-    common = (
+    common: np.dtype[Any] = (
         np.result_type(u, v) if {u.dtype.kind, v.dtype.kind} <= set("fiubc") else np.dtype(float)
     )
     if common.kind == "c" and name in OF_GAPS:

@@ -143,7 +143,7 @@ class Within:
 
     def add(self, values: Array, first_row: int, first_column: int) -> bool:
         passed = self.passes(values, self.threshold)
-        rows, columns = np.argwhere(passed).T + [[first_row], [first_column]]
+        rows, columns = (np.argwhere(passed) + np.array([first_row, first_column])).T
         kept = slice(None) if self.wanted is None else self.wanted(rows, columns)
         with self.lock:
             self.found.append(((rows * self.columns + columns)[kept], values[passed][kept]))

@@ -138,7 +138,7 @@ class Job(NamedTuple):
             run_tasks(work, range(0, n, step), threads, 0)
 
     def run_in_order(self, sink: Any, flipped: bool, threads: int | None, progress: Any) -> None:
-        """Give the sink the matrix, or if `flipped` its transpose, each column from top to bottom."""
+        """Give the sink the matrix, or if `flipped` its transpose, each column from the top."""
         job = self._replace(x=self.y, y=self.x) if flipped else self
         (n, m), cost, stop = job.shape, self._cost(), bytearray(1)
         if n == 0 or m == 0:

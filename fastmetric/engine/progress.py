@@ -1,5 +1,6 @@
 """The progress bar."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,9 +17,10 @@ def progress_bar(progress: Any, total: int) -> Iterator[Any]:
         from tqdm.auto import tqdm
 
         with tqdm(total=total, unit="pair", unit_scale=True) as bar:
+            lock = threading.Lock()
 
             def advance(pairs: int) -> None:
-                with bar.get_lock():
+                with lock:
                     bar.update(min(pairs, total - bar.n))
 
             yield advance

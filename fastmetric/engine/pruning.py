@@ -40,7 +40,7 @@ def filter_pays(job: Job, k: int) -> bool:
         (recipe.passes[0][0], recipe.finish) in FILTERED
         and np.isnan(recipe.cutoff)
         and in_memory
-        and 96 <= job.row_bytes
+        and job.row_bytes >= 96
         and recipe.width <= 10_000
         and min(n, m) >= 64
         and m >= 600 * k

@@ -10,9 +10,9 @@ from fastmetric.groups.members import Grouping
 from fastmetric.groups.methods import Method
 from fastmetric.groups.reductions import SLAB_VALUES, Run
 from fastmetric.groups.rules import Linkage, Parts, job_for
+from fastmetric.metrics.metric import MetricLike
 from fastmetric.outputs.neighbours import checked_k, nearest
 from fastmetric.types import Array, Operand
-from fastmetric.metrics.metric import MetricLike
 
 
 class Classes:

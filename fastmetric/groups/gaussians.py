@@ -21,7 +21,8 @@ from fastmetric.types import Array, Operand
 
 FOR_QUERIES = ("mahalanobis", "euclid_mahalanobis")
 METHODS = (
-    *FOR_QUERIES, "chernoff", "bhattacharyya", "hellinger", "matusita", "kullback_leibler", "jeffreys"
+    *FOR_QUERIES, "chernoff", "bhattacharyya", "hellinger", "matusita", "kullback_leibler",
+    "jeffreys",
 )  # fmt: skip
 STACK = 1 << 16
 """The elements of a stack of small matrices, which keeps it in cache."""
@@ -73,7 +74,7 @@ class Gaussians:
     ) -> None:
         self.method, self.s, self.names, self.units, self.weights = method, s, names, units, weights
         self.origins, self.offsets, covariances = moments
-        self.defined = np.isfinite(self.offsets).all(axis=1)
+        self.defined: Array = np.asarray(np.isfinite(self.offsets).all(axis=1))
         identity = np.eye(len(units))
         self.covariances = np.where(self.defined[:, None, None], covariances, identity)
         self.origins[~self.defined] = self.offsets[~self.defined] = 0
@@ -141,7 +142,7 @@ class Gaussians:
 
     def _need_full_rank(self) -> None:
         if self.deficient.any():
-            raise spread.singular(f"the covariance of {self.names[self.deficient.argmax()]}")
+            raise spread.singular(f"the covariance of {self.names[int(self.deficient.argmax())]}")
 
     def whiten(self) -> Array:
         """For each group, W with ``W' W`` the inverse of its covariance, or of that plus I."""
@@ -224,7 +225,7 @@ class Gaussians:
             stacked = np.hstack(
                 [self.roots[a], self.roots[b], np.broadcast_to(identity, first.shape)]
             )
-            solved = np.linalg.solve(np.linalg.qr(stacked, mode="r").mT, gaps[..., None])
+            solved = np.linalg.solve(spread.triangular(stacked).mT, gaps[..., None])
             return np.asarray(np.hypot.reduce(solved[..., 0], axis=1, initial=0))
         if self.method == "euclid_mahalanobis":
             return np.sqrt(_factored(first + second + identity, gaps)[0])
@@ -257,12 +258,8 @@ class Gaussians:
             self.covariances.reshape(count, -1), inverses, "dot_similarity", threads=run.threads
         )
         shapes = (traces - traces.diagonal()) + (logs - logs[:, None])
-        return (
-            np.asarray(
-                np.maximum(shapes, 0) + self._squares(self.origins, self.offsets, run.threads)
-            )
-            / 2
-        )
+        squares = self._squares(self.origins, self.offsets, run.threads)
+        return np.asarray((np.maximum(shapes, 0) + squares) / 2)
 
 
 def gaussian_distance(
@@ -273,7 +270,7 @@ def gaussian_distance(
     ``mahalanobis``
         ``sqrt(e' P^-1 e)`` for ``P = (cov1 + cov2) / 2``.
     ``euclid_mahalanobis``
-        ``sqrt(e' (cov1 + cov2 + I)^-1 e)``: the one method for which any covariance may be singular.
+        ``sqrt(e' (cov1 + cov2 + I)^-1 e)``: the one method that takes singular covariances.
     ``chernoff``
         ``s (1-s) / 2 e' M^-1 e + ln(det M / (det cov1^(1-s) det cov2^s)) / 2`` for
         ``M = (1-s) cov1 + s cov2``. It takes ``s``.

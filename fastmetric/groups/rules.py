@@ -137,7 +137,7 @@ def _means(x: Operand, groups: Grouping, skip_gaps: bool) -> Array:
     origins = np.nan_to_num(np.asarray(x[member], np.float64, order="C"), posinf=0, neginf=0)
     sums, gaps = np.zeros((2, *origins.shape))
     for rows, block in numbered_blocks(x):
-        block, codes = np.require(block, np.float64, "CA"), groups.codes[rows]
+        block, codes = np.require(block, np.float64, ["C", "A"]), groups.codes[rows]
         if skip_gaps:
             np.add.at(gaps, codes, np.isnan(block))
             block = np.where(np.isnan(block), origins[codes], block)

@@ -176,8 +176,15 @@ _register(
     "hamming",
     "`hamming_count / p`",
     lambda q, u, z: (u, q + u + z),
-    aliases=("matching", "matching_distance", "hamming_distance", "sokalmichener_distance")
-    + ("hamm", "ha", "h"),
+    aliases=(
+        "matching",
+        "matching_distance",
+        "hamming_distance",
+        "sokalmichener_distance",
+        "hamm",
+        "ha",
+        "h",
+    ),
     parameters=WEIGHTED,
 )
 _register("matching_count_similarity", "`q + z`", lambda q, u, z: (q + z, None))

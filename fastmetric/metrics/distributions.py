@@ -22,7 +22,7 @@ def shares(x: Array) -> Array:
 
 
 def _relative_entropy(f: Array, g: Array) -> Array:
-    return np.maximum(total(np.where(f == 0, 0 * g, f * (np.log(f) - np.log(g)))), 0)  # type: ignore[no-any-return]
+    return np.maximum(total(np.where(f == 0, 0 * g, f * (np.log(f) - np.log(g)))), 0)
 
 
 def _one_pass(preparation: str, step: str, finish: str, **fields: Any) -> Any:

@@ -122,7 +122,7 @@ def _fit_variances(operands: Sequence[Operand], V: Array | None) -> dict[str, An
         return {"scales": 1 / np.sqrt(V)}
     columns = spread.column_statistics(operands)
     varies = columns.deviation > 0
-    root = np.sqrt(np.maximum(columns.count - 1, 0))
+    root = np.sqrt(np.maximum(columns.size - 1, 0))
     return {"scales": np.divide(root, columns.deviation, np.zeros(len(root)), where=varies)}
 
 

@@ -55,7 +55,7 @@ class Definition(NamedTuple):
     per_row: str | None = None
     """A parameter that may hold a value per row of Y. It then arrives as the rows' last column."""
     exponent: "Definition | None" = None
-    """For a metric that is ``exp(-d)`` or one minus that, the distance d, which cannot underflow."""
+    """For a metric that is ``exp(-d)`` or one minus that, d itself, which cannot underflow."""
 
     def __repr__(self) -> str:
         return f"<{self.kind} metric {self.name}: {self.summary}>"

@@ -14,7 +14,7 @@ EPSILON = 2.0**-52
 class Columns(NamedTuple):
     """Statistics of each column's finite values."""
 
-    count: Array
+    size: Array
     low: Array
     high: Array
     mean: Array
@@ -63,7 +63,7 @@ def column_statistics(operands: Sequence[Operand], whole_rows: bool = False) -> 
 def _centred_blocks(operands: Sequence[Operand], columns: Columns) -> Iterator[Array]:
     """Far from the origin the mean itself is rounded, so what it misses is taken off as well."""
     blocks = _finite_blocks(operands, True)
-    missed = sum((block - columns.mean).sum(axis=0) for block, _ in blocks) / columns.count
+    missed = sum((block - columns.mean).sum(axis=0) for block, _ in blocks) / columns.size
     return (block - columns.mean - missed for block, _ in _finite_blocks(operands, True))
 
 
@@ -88,21 +88,27 @@ def whiten_covariance(cov: Array, subject: str) -> Array:
     spread = np.sqrt(np.maximum(np.diagonal(cov), 0))
     if not spread.all():
         raise singular(subject)
-    return whiten_correlation(_symmetric(cov) / spread / spread[:, None], subject) / spread
+    correlation = _symmetric(cov) / spread / spread[:, None]
+    return np.asarray(whiten_correlation(correlation, subject) / spread)
 
 
 def whiten_rows(operands: Sequence[Operand], subject: str) -> tuple[Array, Array]:
     """The mean of the complete rows, and W with ``W' W = inverse(their covariance)``."""
     columns = column_statistics(operands, whole_rows=True)
     features = len(columns.mean)
-    if features and (columns.count[0] <= features or not columns.deviation.all()):
+    if features and (columns.size[0] <= features or not columns.deviation.all()):
         raise singular(subject)
     correlation = np.zeros((features, features))
     for block in _centred_blocks(operands, columns):
         block /= columns.deviation
         correlation += block.T @ block
-    scales = np.sqrt(columns.count - 1) / columns.deviation
+    scales = np.sqrt(columns.size - 1) / columns.deviation
     return columns.mean, whiten_correlation(correlation, subject) * scales
+
+
+def triangular(rows: Array) -> Array:
+    """An upper triangular R with ``R' R = rows' rows``."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def covariance_root(operands: Sequence[Operand]) -> tuple[Array, Array]:
@@ -112,17 +118,17 @@ def covariance_root(operands: Sequence[Operand]) -> tuple[Array, Array]:
     away what distinguishes it from a singular one.
     """
     columns = column_statistics(operands, whole_rows=True)
-    root = np.zeros((0, len(columns.mean)))
-    if not columns.count.any():
+    root: Array = np.zeros((0, len(columns.mean)))
+    if not columns.size.any():
         return np.zeros_like(columns.mean), root
     for block in _centred_blocks(operands, columns):
-        root = np.linalg.qr(np.vstack([root, block]), mode="r")
-    return columns.mean, root / np.sqrt(np.maximum(columns.count - 1, 1))
+        root = triangular(np.vstack([root, block]))
+    return columns.mean, root / np.sqrt(np.maximum(columns.size - 1, 1))
 
 
 def whiten_shrunk(root: Array) -> Array:
     """W with ``W' W = inverse(R' R + I)``."""
-    upper = np.linalg.qr(np.vstack([root, np.eye(root.shape[1])]), mode="r")
+    upper = triangular(np.vstack([root, np.eye(root.shape[1])]))
     return np.asarray(np.linalg.inv(upper).T)
 
 

@@ -52,7 +52,7 @@ def absent(values: Array) -> Array:
     """Where the symbol is 0, False or the empty string."""
     if values.dtype.kind == "O":
         return np.asarray((values == 0) | (values == "") | (values == b""))
-    return np.asarray(values == np.zeros((), values.dtype)) & (values.dtype.kind != "M")
+    return np.asarray((values == np.zeros((), values.dtype)) & (values.dtype.kind != "M"))
 
 
 def equal_to(values: Array, symbol: Any) -> Array:
@@ -112,8 +112,7 @@ def positions(values: Array, symbols: Array) -> Array:
     common = common_type([values, symbols])
     values, symbols = as_symbols(values, common), as_symbols(symbols, common)
     if common.kind == "O":  # a dictionary finds NaN by its identity
-        index = {symbol: i for i, symbol in enumerate(symbols.tolist())}
-        index |= {np.nan: i for i in np.flatnonzero(symbols != symbols)}
+        index = {v if v == v else np.nan: i for i, v in enumerate(symbols.tolist())}
         return np.array([index.get(v if v == v else np.nan, -1) for v in values.tolist()], np.intp)
     if not len(symbols):
         return np.full(len(values), -1)

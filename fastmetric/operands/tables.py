@@ -40,10 +40,10 @@ def quantities(column: Column) -> Array | None:
     values = column.values
     if values.dtype.kind == "O":
         present = ~gaps(values)
-        types = set(map(type, values[present]))
+        types: set[Any] = set(map(type, values[present]))
         for family, dtype in _FAMILIES:
             if types and all(issubclass(kind, family) for kind in types):
-                return np.where(present, values, None).astype(dtype)
+                return np.where(present, values, np.array(None)).astype(dtype)
         if all(issubclass(kind, numbers.Number) and kind is not bool for kind in types):
             return as_numbers(values, f"the column {column.name!r}")
     if values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in "YM":

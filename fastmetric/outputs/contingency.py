@@ -104,7 +104,7 @@ def _filled_cells(x: Labels, y: Labels, threads: int | None, progress: bool) -> 
     def count(first: int, last: int) -> None:
         if (own := threading.get_ident()) not in tables:
             tables[own] = np.zeros(shape, np.int64)
-        xs, ys = (np.require(v.codes[first:last], requirements="CA") for v in (x, y))
+        xs, ys = (np.require(v.codes[first:last], requirements=["C", "A"]) for v in (x, y))
         inside.append(backends.kernels.count_pairs(xs, x.low, ys, y.low, tables[own]))
         advance(last - first)
 

@@ -69,7 +69,7 @@ def _column_loads(operand: Operand) -> Array:
         dense = sum(
             (np.count_nonzero(b, axis=0) for b in row_blocks([operand])), np.zeros(operand.shape[1])
         )
-        counts = np.bincount(np.arange(len(dense)) % buckets, dense)  # type: ignore[assignment]
+        counts = np.bincount(np.arange(len(dense)) % buckets, dense)
     return counts / max(1, operand.shape[0])
 
 

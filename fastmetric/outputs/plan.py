@@ -71,7 +71,7 @@ def result_type(bound: Bound, dtype: Any) -> np.dtype[Any]:
         most = 2 ** (np.finfo(result).nmant + 1) if result.kind == "f" else np.iinfo(result).max
         if bound.features > most:
             raise ValueError(
-                f"a count over {bound.features} features may not fit dtype {result}; use a wider one"
+                f"a count over {bound.features} features may not fit {result}; use a wider dtype"
             )
     return result
 

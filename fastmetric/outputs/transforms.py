@@ -47,7 +47,7 @@ def scale(X: Any, by: str, *, reference: Any = None, ddof: int = 1) -> Array:
     elif by in ("range", "minmax"):
         divisor, origin = columns.high - columns.low, columns.low if by == "minmax" else origin
     else:
-        degrees = np.maximum(columns.count - whole_number("ddof", ddof, 0), 1)
+        degrees = np.maximum(columns.size - whole_number("ddof", ddof, 0), 1)
         divisor, origin = (
             columns.deviation / np.sqrt(degrees),
             columns.mean if by == "zscore" else origin,

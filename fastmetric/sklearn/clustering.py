@@ -54,7 +54,8 @@ def silhouette_samples(
     groups = Grouping.by_labels(labels, n := np.shape(X)[0])
     if not 1 < len(groups.names) < n:
         raise ValueError(
-            f"Number of labels is {len(groups.names)}. Valid values are 2 to n_samples - 1 (inclusive)"
+            f"Number of labels is {len(groups.names)}. "
+            "Valid values are 2 to n_samples - 1 (inclusive)"
         )
     if metric == "precomputed":
         return _from_matrix(precomputed(X, None), groups)

@@ -54,7 +54,7 @@ def checked(X: Any, Y: Any, metric: Metric, finite: Any = True) -> tuple[Any, An
 
 def _ready(data: Any, finite: Any) -> bool:
     """Whether those checks, which take longer than a small matrix, would change nothing."""
-    return (
+    return bool(
         type(data) is np.ndarray
         and data.ndim == 2
         and data.size > 0
@@ -70,12 +70,12 @@ def float_type(X: Any, Y: Any) -> type:
 
 def zero_rows(data: Any) -> Array:
     if scipy.sparse.issparse(data):
-        return np.diff(Sparse.copy_of(data, "X").csr.indptr) == 0
-    return data.counts == 0 if isinstance(data, Bits) else ~np.asarray(data).any(axis=1)
+        return np.asarray(np.diff(Sparse.copy_of(data, "X").csr.indptr) == 0)
+    return np.asarray(data.counts == 0 if isinstance(data, Bits) else ~np.any(np.asarray(data), 1))
 
 
 def with_directions(X: Any, Y: Any, metric: Metric) -> tuple[Any, Any]:
-    """For cosine, a zero row is at right angles to every row: each side gets an axis for its own."""
+    """For cosine, a zero row is at right angles to every row: each side gets an axis for it."""
     if metric.name not in ("cosine", "cosine_similarity") or metric.params["w"] is not None:
         return X, Y
     zeros = [zero_rows(v) for v in (X, Y) if v is not None]

@@ -15,7 +15,7 @@ from fastmetric.types import Array
 
 
 class _Search:
-    """The fitting that both share. A precomputed matrix needs no search, and is left to the base."""
+    """The fitting that both share. A precomputed matrix is left to the base class."""
 
     metric: Any
     metric_params: Any
@@ -44,7 +44,7 @@ class _Search:
         return self
 
     def _arguments(self, X: Any) -> tuple[Any, Any, dict[str, Any]]:
-        """The queries, the rows and the options of a search. Without X, the rows are the queries."""
+        """The queries, rows and options of a search. Without X, the rows are the queries."""
         check_is_fitted(self, "n_samples_fit_")
         options = {"metric": self._metric, "dtype": float, "threads": threads_for(self.n_jobs)}
         if X is None:
@@ -59,7 +59,7 @@ def _checked_mode(mode: str) -> str:
     return mode
 
 
-class KNeighborsTransformer(_Search, neighbors.KNeighborsTransformer):  # type: ignore[misc]
+class KNeighborsTransformer(_Search, neighbors.KNeighborsTransformer):
     """Rows as a CSR graph of their nearest fitted rows, for ``metric="precomputed"`` estimators.
 
     Each row of the graph is sorted by distance, and keeps its zeros. The metric may be any of
@@ -87,7 +87,7 @@ class KNeighborsTransformer(_Search, neighbors.KNeighborsTransformer):  # type: 
         return (values, indices) if return_distance else indices
 
 
-class RadiusNeighborsTransformer(_Search, neighbors.RadiusNeighborsTransformer):  # type: ignore[misc]
+class RadiusNeighborsTransformer(_Search, neighbors.RadiusNeighborsTransformer):
     """Rows as a CSR graph of the fitted rows within a radius, like `KNeighborsTransformer`.
 
     >>> RadiusNeighborsTransformer(radius=1).fit_transform([[0], [1], [3]]).data

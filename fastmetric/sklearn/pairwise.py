@@ -71,7 +71,7 @@ class Problem:
             )
 
     def zero_diagonal(self, values: Array, first: int) -> Array:
-        """scikit-learn takes a row's distance to itself to be 0, even where the formula does not."""
+        """scikit-learn takes a row's distance to itself to be 0, whatever the formula says."""
         if self.square and self.metric.name in (*DENSE_ONLY, "cosine"):
             np.fill_diagonal(values[:, first:], 0)
         return values
@@ -185,7 +185,7 @@ def pairwise_distances_argmin_min(
     metric: MetricLike = "euclidean",
     metric_kwargs: dict[str, Any] | None = None,
 ) -> tuple[Array, Array]:
-    """For each row of X, the index of the nearest row of Y and its distance; at axis 0, the reverse.
+    """The index and distance of the row of Y nearest to each row of X; at axis 0, the reverse.
 
     >>> pairwise_distances_argmin_min([[4]], [[0], [5]])
     (array([1]), array([1.]))

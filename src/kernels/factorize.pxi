@@ -56,7 +56,8 @@ cdef inline Index number_items(
         place = home(key, bits)
         while table[place].code and (
             table[place].key != key
-            or hashed and memcmp(items + i * size, items + firsts[table[place].code - 1] * size, size)
+            or hashed
+            and memcmp(items + i * size, items + firsts[table[place].code - 1] * size, size)
         ):
             place = (place + 1) & ((<Index>1 << bits) - 1)
         if table[place].code:

@@ -183,7 +183,8 @@ cdef inline Index filter_row(
     cdef Index batch = sizeof(f64v) // kind_size(sink.kernel.recipe.lanes)
     cdef f32v* y
     cdef f32v scale = splat_f32(-2 * x[SCALE * sink.x_stride]), apart, reach, own_reach
-    cdef f32v square = splat_f32(x[SQUARE * sink.x_stride]), move = splat_f32(x[MOVE * sink.x_stride])
+    cdef f32v square = splat_f32(x[SQUARE * sink.x_stride])
+    cdef f32v move = splat_f32(x[MOVE * sink.x_stride])
     cdef i32v dot
     cdef unsigned hits = 0
     if both:

@@ -5,7 +5,9 @@ cdef void redo(
     Recipe* recipe, Workspace* w, Rows* x, Index i, Rows* y, Index j, Real* out
 ) noexcept nogil:
     if recipe.sparse:
-        put(out, j, careful_sparse(recipe, sparse_row(x, i), sparse_row(y, j), get(out, j), w.careful))
+        put(out, j, careful_sparse(
+            recipe, sparse_row(x, i), sparse_row(y, j), get(out, j), w.careful
+        ))
     else:
         put(out, j, careful(
             recipe, <Real*>(x.data + i * x.stride), <Real*>(y.data + j * y.stride),
@@ -184,10 +186,12 @@ cdef int sift_roots(
             limit = limit if limit < most_safe(sums) else INFINITY
             j = next_passing(sums, j, y.count, like(sums, limit), False)
             if j < y.count:
-                xs, ys = some_rows(x, i, 1, size), some_rows(y, j, min(lanes(sums), y.count - j), size)
+                xs = some_rows(x, i, 1, size)
+                ys = some_rows(y, j, min(lanes(sums), y.count - j), size)
                 one.sums[0] = at(sums, j)
                 finish_rows(ROOT, recipe, &one, &xs, &ys, False, &roots, 0)
-                block.columns, block.first_row, block.first_column = ys.count, first_row + i, first_column + j
+                block.columns = ys.count
+                block.first_row, block.first_column = first_row + i, first_column + j
                 if select_rows(sink, &block, &roots):
                     return -1
                 j += lanes(sums)

@@ -156,7 +156,9 @@ cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
             memset(w.sums[number], 0, w.columns * size)
             for j in range(count):
                 if recipe.sparse:
-                    value = merged_value(recipe, number, sparse_row(&x, j), sparse_row(&y, j), w.careful)
+                    value = merged_value(
+                        recipe, number, sparse_row(&x, j), sparse_row(&y, j), w.careful
+                    )
                 else:
                     value = pass_value(
                         recipe, number, <Lanes*>(x.data + j * x.stride),

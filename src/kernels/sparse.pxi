@@ -1,6 +1,6 @@
 # Accumulation over sparse rows. Any step f that adds nothing for two zeros has
 #
-#     sum f(x, y) = sum f(x, 0) + sum f(0, y) + sum over shared columns [f(x, y) - f(x, 0) - f(0, y)]
+#     sum f(x, y) = sum f(x, 0) + sum f(0, y) + sum where both [f(x, y) - f(x, 0) - f(0, y)]
 #
 # The first two are totals of single rows. For the third, a strip of Y is inverted, from column to
 # the rows that have it. Where the parts cancel, the pair is merged into dense rows and redone.
@@ -145,7 +145,8 @@ cdef double careful_sparse(
     cdef Index length = merge(x, y, scratch)
     cdef Recipe dense = for_length(recipe, length)
     dense.in_double = &dense
-    return careful(&dense, <f64v*>scratch, <f64v*>(scratch + length), 0, usual, scratch + 2 * length)
+    cdef f64v* rows = <f64v*>scratch
+    return careful(&dense, rows, at(rows, length), 0, usual, scratch + 2 * length)
 
 
 cdef void accumulate_sparse(
@@ -162,7 +163,9 @@ cdef void accumulate_sparse(
     for j in range(vectors):
         both = own + y_totals[j]
         v = sums[j] = sums[j] + both
-        doubt = where(((v * splat_f64(16) < both) & (both > splat_f64(0))) | (both == splat_f64(INFINITY)))
+        doubt = where(
+            ((v * splat_f64(16) < both) & (both > splat_f64(0))) | (both == splat_f64(INFINITY))
+        )
         if x.count > LONG_ROW:
             for k in range(min(lanes(sums), y.count - j * lanes(sums))):
                 doubt |= (sparse_row(y, j * lanes(sums) + k).count > LONG_ROW) << k
@@ -198,7 +201,9 @@ cdef class SparseRows:
                 dense = for_length(recipe, row.count)
                 row.stat = prepare_real(&dense, <f64v*>row.values, <f64v*>row.values)
                 for number in range(min(recipe.n_passes, 2)):
-                    row.totals[number] = pass_value(&dense, number, <f64v*>row.values, <f64v*>&zeros[0])
+                    row.totals[number] = pass_value(
+                        &dense, number, <f64v*>row.values, <f64v*>&zeros[0]
+                    )
                     if row.count == 0 and rewrites_rows(recipe):
                         row.totals[number] = NAN  # a zero row cannot be normalised
         return 0

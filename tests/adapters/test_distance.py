@@ -13,7 +13,8 @@ from fastmetric import distance as ours
 from tests.samples import run_python
 
 BINARY = "dice jaccard rogerstanimoto russellrao sokalsneath yule".split()
-REAL = "braycurtis canberra chebyshev cityblock correlation cosine euclidean hamming minkowski sqeuclidean".split()
+REAL = """braycurtis canberra chebyshev cityblock correlation cosine euclidean hamming minkowski
+sqeuclidean""".split()
 
 
 def test_the_same_names_and_parameters():
@@ -31,7 +32,8 @@ def test_scipy_is_never_imported():
     code = """
         import sys
         from fastmetric import distance as d
-        d.squareform(d.pdist(np.eye(3), "jaccard")), d.cosine([1], [2]), d.directed_hausdorff([[1]], [[2]])
+        d.squareform(d.pdist(np.eye(3), "jaccard")), d.cosine([1], [2])
+        d.directed_hausdorff([[1]], [[2]])
         print("scipy" in sys.modules)
     """
     assert run_python(code) == "False"

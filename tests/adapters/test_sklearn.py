@@ -133,7 +133,7 @@ def test_the_same_graphs(name, options):
         for make in (getattr(ours, name), theirs(name))
     )
     assert type(mine) is type(other)
-    assert_same(mine.indptr, other.indptr)
+    assert mine.indptr.tolist() == other.indptr.tolist()
     np.testing.assert_allclose(mine.data, other.data, atol=1e-14)
     np.testing.assert_allclose(mine.toarray(), other.toarray(), atol=1e-14)
 

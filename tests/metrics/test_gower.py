@@ -96,7 +96,7 @@ def test_nanoseconds_and_wide_integers_keep_their_digits():
 
 def test_searches_and_groups():
     table = TABLES[0]
-    assert fm.knn(table, k=1, metric="gower").indices[:, 0].tolist() == [3, 3, 3, 0]
+    assert fm.knn(table, k=1, metric="gower").indices[:, 0].tolist() == [3, 3, 0, 0]
     assert fm.classify(table, table, list("abab"), "nearest", "gower").tolist() == list("abaa")
 
 

@@ -86,7 +86,8 @@ def test_a_write_that_fails_midway_is_an_os_error(old):
 def test_a_signal_leaves_the_old_file(signal, old):
     code = (
         "import os, signal, fastmetric as fm\n"
-        f"fm.pdist([[0], [1]], lambda u, v: os.kill(os.getpid(), signal.{signal}), out={str(old)!r})"
+        f"kill = lambda u, v: os.kill(os.getpid(), signal.{signal})\n"
+        f"fm.pdist([[0], [1]], kill, out={str(old)!r})"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode != 0
     assert len(os.listdir(old.parent)) == 1 + (signal == "SIGKILL")

@@ -84,7 +84,7 @@ def test_a_function_is_a_metric():
 
 
 def test_long_double_stays_long_double():
-    x = np.longdouble([[1], [1]]) + [[0], [np.finfo(np.longdouble).eps]]
+    x = 1 + np.array([[0], [np.finfo(np.longdouble).eps]])
     assert_same(fm.pdist(x), np.array([np.finfo(np.longdouble).eps]))
 
 
