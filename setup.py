@@ -82,12 +82,13 @@ def extensions() -> list[Extension]:
     return cythonize(modules, build_dir="build", compiler_directives=DIRECTIVES)
 
 
-compiled = os.environ.get("FASTMETRIC_PURE_PYTHON") != "1"
-setup(
-    packages=find_packages(include=["fastmetric*"]) + ["_fastmetric"] * compiled,
-    package_dir={"_fastmetric": "src/_fastmetric"},
-    package_data={"fastmetric": ["py.typed"]},
-    include_package_data=False,
-    ext_modules=extensions() if compiled else [],
-    cmdclass={"build_ext": BuildKernels},
-)
+if __name__ == "__main__":
+    compiled = os.environ.get("FASTMETRIC_PURE_PYTHON") != "1"
+    setup(
+        packages=find_packages(include=["fastmetric*"]) + ["_fastmetric"] * compiled,
+        package_dir={"_fastmetric": "src/_fastmetric"},
+        package_data={"fastmetric": ["py.typed"]},
+        include_package_data=False,
+        ext_modules=extensions() if compiled else [],
+        cmdclass={"build_ext": BuildKernels},
+    )

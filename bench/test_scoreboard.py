@@ -1,0 +1,62 @@
+"""Times every contender on every workload, one after another in one process."""
+
+import functools
+import time
+import timeit
+import tracemalloc
+
+import pytest
+
+from bench.peers import Lazy
+from bench.workloads import OURS, WORKLOADS
+
+SECONDS = 0.8
+"""About how long each contender is repeated."""
+
+
+@functools.lru_cache(maxsize=1)
+def inputs_of(index):
+    return WORKLOADS[index].inputs()
+
+
+def working_memory(call, inputs):
+    """The peak bytes beyond the inputs and the result."""
+    tracemalloc.start()
+    _result = call(*inputs)
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak - kept
+
+
+@pytest.mark.parametrize(
+    ("index", "contender"),
+    [
+        pytest.param(index, contender, id=f"{workload.name}-{contender}")
+        for index, workload in enumerate(WORKLOADS)
+        for contender in workload.contenders
+    ],
+)
+def test_workload(benchmark, index, contender):
+    workload = WORKLOADS[index]
+    call = workload.contenders[contender]
+    try:
+        inputs, call = inputs_of(index), call.loaded() if isinstance(call, Lazy) else call
+        start = time.perf_counter()
+        result = call(*inputs)
+        seconds = time.perf_counter() - start
+    except ImportError as missing:
+        pytest.skip(str(missing))
+    info = benchmark.extra_info
+    info.update(workload=workload.name, contender=contender, target=workload.targets.get(contender))
+    if workload.error and contender != "X @ Y.T":
+        info["error"] = workload.error(contender, result, *inputs)
+    del result
+    if contender == OURS:
+        info["memory"] = working_memory(call, inputs)
+        assert info.get("error", 0) < (1e-5 if "float32" in workload.name else 1e-12)
+    time.sleep(0.3)  # BLAS and OpenMP threads spin for a while after a call
+    if seconds < 1:  # a first call also pays for imports and fresh memory
+        seconds = timeit.timeit(lambda: call(*inputs), number=1)
+    iterations = 2000 if seconds < 2e-4 else 1
+    rounds = max(2 if seconds < 5 else 1, min(100, int(SECONDS / seconds)))
+    benchmark.pedantic(lambda: call(*inputs) is None, rounds=rounds, iterations=iterations)
