@@ -18,7 +18,9 @@ def normal(n: int, m: int, features: int, dtype: Any = np.float64) -> tuple[Arra
     return rng.standard_normal((n, features), dtype), rng.standard_normal((m, features), dtype)
 
 
-def integers(n: int, m: int, features: int, symbols: int, dtype: Any = np.uint8) -> tuple[Array, Array]:
+def integers(
+    n: int, m: int, features: int, symbols: int, dtype: Any = np.uint8
+) -> tuple[Array, Array]:
     rng = generator()
     x, y = (rng.integers(symbols, size=(rows, features), dtype=dtype) for rows in (n, m))
     return x, y
@@ -65,6 +67,8 @@ def mixed_table(n: int) -> tuple[Any]:
     for j in range(20):
         column = pd.Series(rng.normal(size=n))
         if j >= 10:
-            column = pd.cut(column, 5, labels=list("abcde"), ordered=False) if j < 15 else column > 0
+            column = (
+                pd.cut(column, 5, labels=list("abcde"), ordered=False) if j < 15 else column > 0
+            )
         columns[f"column{j}"] = column.mask(rng.random(n) < 0.05) if j < 15 else column
     return (pd.DataFrame(columns),)

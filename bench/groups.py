@@ -41,16 +41,26 @@ def _reduced(method: str, groups: Array) -> Array:
 def _from_moments(method: str, groups: Array) -> Array:
     means, (count, size, features) = groups.mean(axis=1), groups.shape
     if method in ("centroid", "ward"):
-        return cdist(means, means) if method == "centroid" else cdist(means, means, "sqeuclidean") * (size / 2)
+        return (
+            cdist(means, means)
+            if method == "centroid"
+            else cdist(means, means, "sqeuclidean") * (size / 2)
+        )
     centred = groups - means[:, None]
     covs = centred.mT @ centred / (size - 1)
     logs = np.linalg.slogdet(covs)[1]
     if method == "kullback_leibler":
         inverses, gaps = np.linalg.inv(covs), means - means[:, None]
         traces = covs.reshape(count, -1) @ inverses.reshape(count, -1).T
-        return (traces + ((gaps @ inverses) * gaps).sum(axis=2).T - features + logs - logs[:, None]) / 2
+        return (
+            traces + ((gaps @ inverses) * gaps).sum(axis=2).T - features + logs - logs[:, None]
+        ) / 2
     a, b = np.triu_indices(count, 1)
-    mixed = covs[a] + covs[b] + np.eye(features) if method == "euclid_mahalanobis" else (covs[a] + covs[b]) / 2
+    mixed = (
+        covs[a] + covs[b] + np.eye(features)
+        if method == "euclid_mahalanobis"
+        else (covs[a] + covs[b]) / 2
+    )
     gaps, values = means[a] - means[b], np.zeros((count, count))
     squares = (np.linalg.solve(mixed, gaps[..., None])[..., 0] * gaps).sum(axis=1)
     if method == "bhattacharyya":
@@ -63,7 +73,9 @@ def _from_moments(method: str, groups: Array) -> Array:
 def _with_numpy(method: str, x: Array, labels: Array) -> Array:
     """Groups of one size stack up, which is NumPy's best case."""
     groups = x[np.argsort(labels, kind="stable")].reshape(labels.max() + 1, -1, x.shape[1])
-    values = (_reduced if METHODS.index(method) <= METHODS.index("medoid") else _from_moments)(method, groups)
+    values = (_reduced if METHODS.index(method) <= METHODS.index("medoid") else _from_moments)(
+        method, groups
+    )
     np.fill_diagonal(values, 0)
     return values
 
@@ -72,7 +84,9 @@ def ratios() -> Iterator[tuple[str, ...]]:
     """`group_distances` with 3 groups and with 1,000: our time and the speed-up."""
     for method in METHODS:
         cells, k = [method], K if method.startswith("k_") else None
-        n, features = (6000, 32) if METHODS.index(method) < METHODS.index("centroid") else (30000, 8)
+        n, features = (
+            (6000, 32) if METHODS.index(method) < METHODS.index("centroid") else (30000, 8)
+        )
         for count in 3, 1000:
             x, labels = data.normal(n, 0, features)[0], data.generator().permutation(n) % count
             ours: Any = partial(fm.group_distances, x, labels, method, k=k)

@@ -29,8 +29,12 @@ def _peak_loops(folder: str) -> ModuleType:
 
     build = runpy.run_path(str(ROOT / "setup.py"))
     flags = [*build["GNU_FLAGS"], *build["X86_TIERS"].get(fm.backend(), [])]
-    module = Extension("peak", [str(ROOT / "bench/peak.pyx")], [str(ROOT / "src")], extra_compile_args=flags)
-    modules = cythonize(module, quiet=True, build_dir=folder, compiler_directives=build["DIRECTIVES"])
+    module = Extension(
+        "peak", [str(ROOT / "bench/peak.pyx")], [str(ROOT / "src")], extra_compile_args=flags
+    )
+    modules = cythonize(
+        module, quiet=True, build_dir=folder, compiler_directives=build["DIRECTIVES"]
+    )
     with contextlib.chdir(folder):
         setup(ext_modules=modules, script_args=["-q", "build_ext", "-b", folder, "-t", folder])
     sys.path.append(folder)
@@ -55,7 +59,10 @@ def shares() -> Iterator[tuple[str, str, str, str, str]]:
     fma, count = partial(peak.multiply_adds, 3 * 10**7, 0.5), partial(peak.popcounts, 2 * 10**7, 3)
     flops, bits = fma()[0], count()[0]
     x, y = data.normal(n, n, 768)
-    single, packed = (x.astype("f"), y.astype("f")), [fm.Bits.from_packed(v) for v in data.integers(n, n, 1024, 256)]
+    single, packed = (
+        (x.astype("f"), y.astype("f")),
+        [fm.Bits.from_packed(v) for v in data.integers(n, n, 1024, 256)],
+    )
     size = 8 * n * n // threads
     rows = (
         ("cosine x 768", fma, flops, 2 * 768, "TFLOP/s", partial(fm.cdist, x, y, "cosine")),
@@ -65,7 +72,15 @@ def shares() -> Iterator[tuple[str, str, str, str, str]]:
         ("sqeuclidean x 4", partial(np.ones, size // 8), size, 8, "GB/s", partial(fm.cdist, x[:, :4].copy(), y[:, :4].copy(), "sqeuclidean")),
     )  # fmt: skip
     for name, loop, loop_work, pair_work, unit, kernel in rows:
-        idle, ours, alone = _best(partial(_on_threads, loop, threads), kernel, partial(kernel, threads=1))
+        idle, ours, alone = _best(
+            partial(_on_threads, loop, threads), kernel, partial(kernel, threads=1)
+        )
         scale = 1e12 if unit[0] == "T" else 1e9
         limit, rate = threads * loop_work / idle / scale, n * n * pair_work / ours / scale
-        yield name, f"{limit:.3g} {unit}", f"{rate:.3g} {unit}", f"{rate / limit:.0%}", f"{alone / ours:.2f}x"
+        yield (
+            name,
+            f"{limit:.3g} {unit}",
+            f"{rate:.3g} {unit}",
+            f"{rate / limit:.0%}",
+            f"{alone / ours:.2f}x",
+        )

@@ -72,7 +72,9 @@ def _numkong_packed(name: str, x: Array, y: Array, dtype: type) -> Array:
     ends = np.linspace(0, len(x), default_threads() + 1, dtype=int).tolist()
 
     def band(first: int, last: int) -> None:
-        getattr(numkong, name)(x, packed, out=numkong.from_dlpack(out), start_row=first, end_row=last)
+        getattr(numkong, name)(
+            x, packed, out=numkong.from_dlpack(out), start_row=first, end_row=last
+        )
 
     with ThreadPoolExecutor(len(ends) - 1) as pool:
         list(pool.map(band, ends[:-1], ends[1:]))

@@ -78,7 +78,9 @@ def _measure(name: str, n: int) -> tuple[float, float]:
     finally:
         done.set()
     seconds = time.perf_counter() - start
-    size = sum(getattr(part, "nbytes", 0) for part in (result if isinstance(result, tuple) else [result]))
+    size = sum(
+        getattr(part, "nbytes", 0) for part in (result if isinstance(result, tuple) else [result])
+    )
     return seconds, max(*samples, _private_bytes()) - samples[0] - size
 
 
@@ -96,4 +98,6 @@ def sizes() -> Iterator[tuple[str, ...]]:
 def import_cost() -> float:
     """The milliseconds that importing fastmetric adds to importing NumPy."""
     code = "import numpy, timeit; print(timeit.timeit('import fastmetric', number=1))"
-    return 1e3 * min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(10))
+    return 1e3 * min(
+        float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(10)
+    )

@@ -33,7 +33,16 @@ def run(select: str = "", backend: str = "", threads: int | None = None) -> dict
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "run.json")
         suite = Path(__file__).with_name("test_scoreboard.py")
-        command = [sys.executable, "-m", "pytest", "-q", "--disable-warnings", str(suite), "-k", select]
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "--disable-warnings",
+            str(suite),
+            "-k",
+            select,
+        ]
         command += ["--benchmark-quiet", f"--benchmark-json={output}"]
         subprocess.run(command, env=environment(backend or fm.backend(), threads), check=True)
         timings = json.loads(output.read_text())["benchmarks"]
@@ -63,7 +72,17 @@ def show(rows: dict[str, Row]) -> None:
             if peer != OURS:
                 ratio, target = facts["ms"] / ours["ms"], facts.get("target", 0)
                 aim, verdict = f"{target:.3g}x" if target else "", "missed" * (ratio < target)
-                print(line(*first, peer, duration(facts["ms"]), error(facts), f"{ratio:.2f}x", aim, verdict))
+                print(
+                    line(
+                        *first,
+                        peer,
+                        duration(facts["ms"]),
+                        error(facts),
+                        f"{ratio:.2f}x",
+                        aim,
+                        verdict,
+                    )
+                )
                 first = "", "", ""
         if first[0]:
             print(line(*first, *[""] * 6))

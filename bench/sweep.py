@@ -19,16 +19,19 @@ import sklearn.metrics
 from scipy.spatial import distance as scipy_distance
 
 import fastmetric as fm
+from bench.scoreboard import duration
 from fastmetric import command, distance
 from fastmetric import dask as our_dask
 from fastmetric import sklearn as our_sklearn
 from fastmetric.engine import backends
 from fastmetric.metrics.registry import Definition
-from bench.scoreboard import duration
 from fastmetric.types import Array
 from tests.samples import Case
 
 Call = Callable[[], Any]
+Range = tuple[float, float]
+SIZES = {"small": (300.0, 1e6), "large": (1e6, 2e8)}
+"""Pairs times features. The NumPy reference, as a peer, gets a fifth of it."""
 DATA = ("plain", "plain", "plain", "duplicates", "far clusters", "gaps", "sorted")
 TYPES = ("float64", "float64", "float32", "uint8", "bool", "Fortran")
 IN_SKLEARN = ("euclidean", "cityblock", "cosine", "nan_euclidean", "haversine")
@@ -56,12 +59,12 @@ class Problem(NamedTuple):
         return fm.reference.cdist(x, y, self.name, **self.params)
 
 
-def _shape(rng: np.random.Generator, case: Case, square: bool, work: float) -> tuple[int, int, int]:
+def _shape(rng: np.random.Generator, case: Case, square: bool, work: Range) -> tuple[int, int, int]:
     def between(low: float, high: float) -> int:
         return int(math.exp(rng.uniform(math.log(low), math.log(max(low, high)))))
 
     features = case.features(between(1, 50_000 if rng.random() < 0.3 else 300))
-    pairs = between(30, work / (features + 8))
+    pairs = max(4, between(*work) // (features + 8))
     most = max(3, 2 * 10**7 // features)
     n = math.isqrt(pairs) if square else min(most, between(1, pairs))
     n, m = (n, n) if square else (n, max(1, min(most, pairs // n)))
@@ -70,8 +73,12 @@ def _shape(rng: np.random.Generator, case: Case, square: bool, work: float) -> t
     return n, m, features
 
 
-def _problem(rng: np.random.Generator, definition: Definition, square: bool, work: float) -> Problem:
-    case = Case(definition, {"p": float(rng.choice([1.5, 3, 4]))} if "p" in definition.parameters else {})
+def _problem(
+    rng: np.random.Generator, definition: Definition, square: bool, work: Range
+) -> Problem:
+    case = Case(
+        definition, {"p": float(rng.choice([1.5, 3, 4]))} if "p" in definition.parameters else {}
+    )
     n, m, features = _shape(rng, case, square, work)
     rows = case.rows(n + m, features, int(rng.integers(1000)))
     data, kind = rng.choice(DATA), rng.choice(TYPES)
@@ -89,7 +96,10 @@ def _problem(rng: np.random.Generator, definition: Definition, square: bool, wor
     if kind == "Fortran":
         x, y = np.asfortranarray(rows[:n]), np.asfortranarray(rows[n:])
     else:
-        if rows.dtype == float and (kind == "float32" or (free and data in ("plain", "duplicates"))):
+        if rows.dtype == float and (
+            kind == "float32"
+            or (free and data in ("plain", "duplicates") and not np.isnan(rows).any())
+        ):
             rows = rows > 0.5 if kind == "bool" else np.abs(rows * 40) if kind == "uint8" else rows
             rows = rows.astype(kind)
         elif rows.dtype != float and data != "duplicates":
@@ -101,7 +111,9 @@ def _problem(rng: np.random.Generator, definition: Definition, square: bool, wor
     return Problem(case.name, params, x, y, f"{n} x {m} x {features} {kind} {data}")
 
 
-def _routes(p: Problem, metric: fm.Metric, folder: str) -> dict[str, Callable[[], tuple[Call, Call]]]:
+def _routes(
+    p: Problem, metric: fm.Metric, folder: str
+) -> dict[str, Callable[[], tuple[Call, Call]]]:
     """For each output and interface, a function that gives our call and the peer's."""
     x, y, options = p.x, p.y, {"metric": p.name, **p.params}
     matrix, sign = partial(p.their_cdist, x, y), -1.0 if metric.similarity else 1.0
@@ -113,7 +125,9 @@ def _routes(p: Problem, metric: fm.Metric, folder: str) -> dict[str, Callable[[]
     def within() -> tuple[Call, Call]:
         sample = np.nan_to_num(sign * fm.cdist(x[:300], y[:300], metric.fit(np.vstack([x, y]))))
         bound = sign * np.nextafter(np.quantile(sample, 0.01, method="lower"), -np.inf)
-        return partial(fm.within, x, y, threshold=bound, **options), lambda: np.nonzero(sign * matrix() <= sign * bound)
+        return partial(fm.within, x, y, threshold=bound, **options), lambda: np.nonzero(
+            sign * matrix() <= sign * bound
+        )
 
     def their_paired() -> Any:
         if p.name in IN_SKLEARN[:3] and not np.isnan(x + 0.0).any() and not np.isnan(y + 0.0).any():
@@ -129,11 +143,15 @@ def _routes(p: Problem, metric: fm.Metric, folder: str) -> dict[str, Callable[[]
         np.save(paths[0], x), np.save(paths[1], y)
         given = [f"-p{name}={value}" for name, value in p.params.items()]
         arguments = ["matrix", *paths[:2], "-m", p.name, "-o", paths[2], *given]
-        return partial(command.main, arguments), lambda: _save(paths[2], p.their_cdist(*map(np.load, paths[:2])))
+        return partial(command.main, arguments), lambda: _save(
+            paths[2], p.their_cdist(*map(np.load, paths[:2]))
+        )
 
     def by_dask() -> tuple[Call, Call]:
         xs, ys = (da.from_array(v, (max(1, len(v) // 2), -1)) for v in (x, y))
-        theirs = da.blockwise(p.their_cdist, "ij", xs, "ia", ys, "jb", concatenate=True, meta=np.empty((0, 0)))
+        theirs = da.blockwise(
+            p.their_cdist, "ij", xs, "ia", ys, "jb", concatenate=True, meta=np.empty((0, 0))
+        )
         return lambda: our_dask.cdist(xs, ys, **options).compute(), theirs.compute
 
     routes: dict[str, Callable[[], tuple[Call, Call]]] = {
@@ -155,9 +173,13 @@ def _routes(p: Problem, metric: fm.Metric, folder: str) -> dict[str, Callable[[]
     if p.in_scipy:
         routes["distance.cdist"] = lambda: (partial(distance.cdist, x, y, **options), matrix)
     if p.in_scipy and p.name not in ("seuclidean", "mahalanobis"):
-        routes["two vectors"] = lambda: tuple(partial(getattr(m, p.name), x[0], y[0], **p.params) for m in (distance, scipy_distance))  # type: ignore[assignment]
+        routes["two vectors"] = lambda: tuple(
+            partial(getattr(m, p.name), x[0], y[0], **p.params) for m in (distance, scipy_distance)
+        )  # type: ignore[assignment]
     if (p.in_scipy and p.name != "jensenshannon") or p.name in IN_SKLEARN:
-        routes["sklearn"] = lambda: tuple(partial(m.pairwise_distances, x, y, **options) for m in (our_sklearn, sklearn.metrics))  # type: ignore[assignment]
+        routes["sklearn"] = lambda: tuple(
+            partial(m.pairwise_distances, x, y, **options) for m in (our_sklearn, sklearn.metrics)
+        )  # type: ignore[assignment]
     return routes
 
 
@@ -198,17 +220,24 @@ class Timing(NamedTuple):
     label: str
 
 
-def timings(seed: int, work: float, select: str) -> Iterator[Timing]:
+def timings(seed: int, size: str, select: str) -> Iterator[Timing]:
     """One random problem for each metric and output. Those that either side refuses are left out."""
     for number, (definition, output) in enumerate(itertools.product(fm.list_metrics(), OUTPUTS)):
-        if not re.search(select, f"{definition.name} {output}"):
+        too_small = size == "small" and output in ("dask", "command")  # it would time their start
+        if too_small or not re.search(select, f"{definition.name} {output}"):
             continue
         rng = np.random.default_rng([seed, number])
-        p = _problem(rng, definition, output in ("square", "pdist"), work / (1 if hasattr(scipy_distance, definition.name) else 20))
+        least, most = SIZES[size]
+        work = least, most / (1 if hasattr(scipy_distance, definition.name) else 5)
+        p = _problem(rng, definition, output in ("square", "pdist"), work)
         if output == "paired":
             rows = p.x if len(p.x) > len(p.y) else p.y
             p = p._replace(x=rows, y=rows[::-1].copy("A"))
-        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            warnings.catch_warnings(action="ignore"),
+            contextlib.redirect_stderr(io.StringIO()),
+        ):
             route = _routes(p, fm.Metric(p.name, **p.params), folder).get(output)
             try:
                 ours, theirs = map(seconds, route()) if route else (0.0, 0.0)
@@ -218,11 +247,13 @@ def timings(seed: int, work: float, select: str) -> Iterator[Timing]:
             yield Timing(theirs / ours, ours, theirs, f"{p.name} {output}: {p.label}")
 
 
-def sweep(seed: int = 0, work: float = 1e8, select: str = "", lines: int = 40) -> None:
-    found = sorted(timings(seed, work, select))
+def sweep(size: str, seed: int = 0, select: str = "", lines: int = 40) -> None:
+    found = sorted(timings(seed, size, select))
     losses = [t for t in found if t.ours > t.theirs + SLACK]
     ratios = np.quantile([t.ratio for t in found], [0.1, 0.5, 0.9]).round(1)
     print(f"{len(found)} problems; the 10th, 50th and 90th percentiles of the speed-up: {ratios}")
     print(f"{len(losses)} are slower than their peer by more than {SLACK * 1e6:.0f} µs")
     for t in [t for t in found if t in losses or t.ours > 2 * SLACK][:lines]:
-        print(f"{t.ratio:6.2f}x {duration(1e3 * t.ours):>9} {duration(1e3 * t.theirs):>9}  {t.label}")
+        print(
+            f"{t.ratio:6.2f}x {duration(1e3 * t.ours):>9} {duration(1e3 * t.theirs):>9}  {t.label}"
+        )

@@ -77,7 +77,10 @@ def _dense() -> Iterator[Workload]:
     def square(features: int, dtype: Any = np.float64) -> Any:
         return partial(data.normal, 3840, 3840, features, dtype)
 
-    others: Any = {"SciPy": (peers.scipy_cdist("euclidean"), 4), "scikit-learn": (peers.sklearn_matrix("euclidean"), None)}
+    others: Any = {
+        "SciPy": (peers.scipy_cdist("euclidean"), 4),
+        "scikit-learn": (peers.sklearn_matrix("euclidean"), None),
+    }
     yield _matrix("euclidean 3840² x 8", square(8), "euclidean", others)
     for features, target in (128, 2), (768, 1.4):
         for metric in "euclidean", "cosine":
@@ -86,7 +89,10 @@ def _dense() -> Iterator[Workload]:
                 others["X @ Y.T"] = (lambda x, y: x @ y.T, 1 / 1.1)
             yield _matrix(f"{metric} 3840² x {features}", square(features), metric, others)
     for metric, target in ("cityblock", 12), ("chebyshev", 10), ("canberra", 8):
-        others = {"SciPy": (peers.scipy_cdist(metric), target), "scikit-learn": (peers.sklearn_matrix(metric, default_threads()), None)}
+        others = {
+            "SciPy": (peers.scipy_cdist(metric), target),
+            "scikit-learn": (peers.sklearn_matrix(metric, default_threads()), None),
+        }
         yield _matrix(f"{metric} 3840² x 128", square(128), metric, others)
     for metric, theirs, target in ("euclidean", "L2", 1), ("cityblock", "L1", 2):
         for features in 128, 768:
@@ -100,7 +106,9 @@ def _dense() -> Iterator[Workload]:
     ):  # fmt: skip
         name = " ".join([metric, *(f"p={p}" for p in params.values()), "1000² x 64"])
         others = {"SciPy": (peers.scipy_cdist(metric, **params), target)}
-        yield _matrix(name, lambda: tuple(map(np.abs, data.normal(1000, 1000, 64))), metric, others, **params)
+        yield _matrix(
+            name, lambda: tuple(map(np.abs, data.normal(1000, 1000, 64))), metric, others, **params
+        )
     for name, ours, share in ("pdist", fm.pdist, 0.6), ("square cdist", fm.cdist, 0.75):
         others = {"two operands": (lambda x, y: fm.cdist(x, y), 1 / share)}
         yield _row(f"{name} 3840² x 128", square(128), lambda x, y, f=ours: f(x), others, None)
@@ -116,14 +124,24 @@ def _bits() -> Iterator[Workload]:
     for bits, dtype, faiss, numkong in (
         (256, None, 1.4, None), (256, np.uint16, 2, None), (1024, None, 2, 1.4), (2048, None, 2, 1.4),
     ):  # fmt: skip
-        others = {"faiss": (peers.faiss_hamming, faiss), "NumKong": (peers.numkong_hamming, numkong)}
+        others = {
+            "faiss": (peers.faiss_hamming, faiss),
+            "NumKong": (peers.numkong_hamming, numkong),
+        }
         name = f"hamming_count {'uint16 ' * bool(dtype)}3840² x {bits} bits"
         inputs = partial(data.integers, 3840, 3840, bits // 8, 256)
         yield _row(name, inputs, partial(counts, dtype=dtype), others, error)
     inputs = partial(data.integers, 1000, 1000, 1024, 2, bool)
-    yield _matrix("jaccard bool 1000² x 1024", inputs, "jaccard", {"SciPy": (peers.scipy_cdist("jaccard"), 300)})
+    yield _matrix(
+        "jaccard bool 1000² x 1024",
+        inputs,
+        "jaccard",
+        {"SciPy": (peers.scipy_cdist("jaccard"), 300)},
+    )
     inputs = partial(data.integers, 1000, 1000, 1024, 4)
-    yield _matrix("hamming 4 symbols 1000² x 1024", inputs, "hamming", {"NumKong": (peers.numkong_symbols, 4)})
+    yield _matrix(
+        "hamming 4 symbols 1000² x 1024", inputs, "hamming", {"NumKong": (peers.numkong_symbols, 4)}
+    )
 
     def bincount(x: Array, y: Array) -> Array:
         return np.bincount(x * 20 + y).reshape(20, 20)
@@ -144,9 +162,21 @@ def _search() -> Iterator[Workload]:
         name = f"knn float32 1920 x 38400 x {features}"
         yield _row(name, inputs, single, {"faiss": (peers.faiss_knn, target)}, error)
     inputs = partial(data.patches, 1920, 38400)
-    yield _row("knn float32 1920 x 38400 image patches", inputs, single, {"faiss": (peers.faiss_knn, 2)}, error)
+    yield _row(
+        "knn float32 1920 x 38400 image patches",
+        inputs,
+        single,
+        {"faiss": (peers.faiss_knn, 2)},
+        error,
+    )
     inputs = partial(data.normal, 1920, 38400, 128)
-    yield _row("knn 1920 x 38400 x 128", inputs, partial(fm.knn, k=10), {"scikit-learn": (peers.sklearn_knn, 4)}, error)
+    yield _row(
+        "knn 1920 x 38400 x 128",
+        inputs,
+        partial(fm.knn, k=10),
+        {"scikit-learn": (peers.sklearn_knn, 4)},
+        error,
+    )
     packed = fm.Bits.from_packed
     for bits in 64, 256, 2048:
         yield _row(
@@ -176,7 +206,12 @@ def _rest() -> Iterator[Workload]:
     )
     for metric, target in ("cityblock", 50), ("cosine", 2), ("euclidean", 2):
         others: Any = {"scikit-learn": (peers.sklearn_matrix(metric), target)}
-        yield _matrix(f"sparse {metric} 3000² x 20000", partial(data.sparse, 3000, 20000, 0.005), metric, others)
+        yield _matrix(
+            f"sparse {metric} 3000² x 20000",
+            partial(data.sparse, 3000, 20000, 0.005),
+            metric,
+            others,
+        )
     yield _row(
         "gower 10000² x 20 mixed",
         partial(data.mixed_table, 10000),
@@ -185,10 +220,21 @@ def _rest() -> Iterator[Workload]:
         _matrix_error("gower"),
     )
     others = {"SimSIMD": (peers.simsimd_matrix, 1), "SciPy": (peers.scipy_cdist("euclidean"), None)}
-    yield _matrix("euclidean 1 x 200000 x 128", partial(data.normal, 1, 200000, 128), "euclidean", others)
+    yield _matrix(
+        "euclidean 1 x 200000 x 128", partial(data.normal, 1, 200000, 128), "euclidean", others
+    )
     others = {"SciPy": (peers.lazy("scipy.spatial.distance", "cdist"), 1)}
-    yield _row("euclidean 10² x 8", partial(data.normal, 10, 10, 8), fm.cdist, others, _matrix_error("euclidean"))
-    others = {"SciPy": (peers.lazy("scipy.spatial.distance", "euclidean"), 6), "NumKong": (peers.lazy("numkong", "euclidean"), None)}
+    yield _row(
+        "euclidean 10² x 8",
+        partial(data.normal, 10, 10, 8),
+        fm.cdist,
+        others,
+        _matrix_error("euclidean"),
+    )
+    others = {
+        "SciPy": (peers.lazy("scipy.spatial.distance", "euclidean"), 6),
+        "NumKong": (peers.lazy("numkong", "euclidean"), None),
+    }
     yield _row(
         "distance.euclidean(u, v), 128",
         lambda: tuple(data.normal(2, 0, 128)[0]),

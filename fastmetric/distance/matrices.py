@@ -11,7 +11,7 @@ from fastmetric.engine import backends
 from fastmetric.metrics.binary import with_fuzzy_bits
 from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.outputs import matrices
-from fastmetric.outputs.plan import plain_kernel
+from fastmetric.outputs.plan import quick_plan
 from fastmetric.outputs.squareform import squareform as _squareform
 from fastmetric.types import Array
 
@@ -40,7 +40,7 @@ def cdist(
     array([[5.]])
     """
     if out is None and not kwargs:
-        small = backends.kernels.quick_matrix(plain_kernel, XA, XB, metric, False)
+        small = backends.kernels.quick_matrix(quick_plan, XA, XB, metric, False)
         if small is not None:
             return small  # type: ignore[no-any-return]
     if XB is None:
@@ -55,7 +55,7 @@ def pdist(X: Any, metric: MetricLike = "euclidean", *, out: Any = None, **kwargs
     array([5.])
     """
     if out is None and not kwargs:
-        small = backends.kernels.quick_matrix(plain_kernel, X, X, metric, True)
+        small = backends.kernels.quick_matrix(quick_plan, X, X, metric, True)
         if small is not None:
             return small  # type: ignore[no-any-return]
     return matrices.pdist(X, _metric(metric, kwargs, out, X), out=out)

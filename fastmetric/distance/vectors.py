@@ -8,9 +8,9 @@ import numpy as np
 from fastmetric.engine import backends
 from fastmetric.metrics.binary import with_fuzzy_bits
 from fastmetric.metrics.metric import Metric
-from fastmetric.operands.arrays import as_array, holds_exactly
+from fastmetric.operands.arrays import as_array
 from fastmetric.outputs.matrices import paired
-from fastmetric.outputs.plan import plain_kernel
+from fastmetric.outputs.plan import quick_plan
 from fastmetric.types import Array
 
 OF_GAPS = ("chebyshev", "cityblock", "euclidean", "minkowski", "sqeuclidean")
@@ -31,8 +31,8 @@ def _takes_stacks() -> bool:
 def _value(name: str, u: Any, v: Any, **params: Any) -> Any:
     if params.get("w", 0) is None:
         del params["w"]
-    if not params and (quick := backends.kernels.quick_pair(plain_kernel, u, v, name)) is not None:
-        return np.float64(quick)
+    if not params and (quick := backends.kernels.quick_pair(quick_plan, u, v, name)) is not None:
+        return np.float64(quick) if u.dtype.char in "d?" else _typed(name, quick, u.dtype)
     u, v, shape = as_array(u, "u"), as_array(v, "v"), ()
     if u.ndim != 1 or v.ndim != 1:
         if not (name in OF_GAPS[2:] and u.ndim and v.ndim and _takes_stacks()):
@@ -50,11 +50,18 @@ def _value(name: str, u: Any, v: Any, **params: Any) -> Any:
         v = np.zeros_like(u)
         common = common if name == "sqeuclidean" else np.finfo(common).dtype
     value = _of_stacks(name, u, v, shape, params)
-    if common.kind in "iu" and name in OF_GAPS[:2] and not params and value < 2**63:
-        return np.int64(value)
-    if common.kind in "fc" and (name in KEEP_TYPE or shape) and not ("w" in params and not shape):
+    if shape and common.kind in "fc":
         return common.type(value)
-    return value
+    return value if shape or "w" in params else _typed(name, value, common)
+
+
+def _typed(name: str, value: Any, common: np.dtype[Any]) -> Any:
+    """An unweighted value in the type that SciPy gives for vectors of the common type."""
+    if common.kind in "iu" and name in OF_GAPS[:2] and value < 2**63:
+        return np.int64(value)
+    if common.kind in "fc" and name in KEEP_TYPE:
+        return common.type(value)
+    return np.float64(value) if type(value) is float else value
 
 
 def _of_stacks(
@@ -64,10 +71,8 @@ def _of_stacks(
     if shape:
         u, v = (np.broadcast_to(a, (*shape, a.shape[-1])).reshape(-1, a.shape[-1]) for a in (u, v))
         return paired(u, v, Metric(name, **params)).reshape(shape)
-    if not params and name not in FUZZY and holds_exactly(u) and holds_exactly(v):
-        quick = backends.kernels.quick_pair(plain_kernel, u.astype(float), v.astype(float), name)
-        if quick is not None:
-            return np.float64(quick)
+    if not params and (quick := backends.kernels.quick_pair(quick_plan, u, v, name)) is not None:
+        return np.float64(quick)
     metric = Metric(name, **params)
     return paired(u[None], v[None], with_fuzzy_bits(metric, u, v) if name in FUZZY else metric)[0]
 
@@ -82,7 +87,7 @@ def euclidean(u: Any, v: Any, w: Any = None) -> Any:
     >>> euclidean([3e170, 0], [0, 4e170])
     5e+170
     """
-    if w is None and (quick := backends.kernels.quick_pair(plain_kernel, u, v, "euclidean")):
+    if w is None and (quick := backends.kernels.quick_pair(quick_plan, u, v, "euclidean")):
         return quick
     return _float(_value("euclidean", u, v, w=w))
 

@@ -3,6 +3,7 @@
 import importlib
 import os
 import warnings
+from collections.abc import Callable
 from types import ModuleType
 
 from fastmetric.engine import fallback
@@ -28,6 +29,8 @@ _AVAILABLE = (*_compiled_tiers(), "numpy")
 kernels: ModuleType = fallback
 """The module in use. Every back end offers the same sinks and helpers."""
 _name = "numpy"
+on_switch: list[Callable[[], None]] = []
+"""What to call when the back end changes: caches of kernels clear themselves."""
 
 
 def backends() -> tuple[str, ...]:
@@ -57,6 +60,8 @@ def use(name: str) -> None:
         )
     kernels = fallback if name == "numpy" else importlib.import_module(f"_fastmetric.{name}")
     _name = name
+    for clear in on_switch:
+        clear()
 
 
 _forced = os.environ.get("FASTMETRIC_BACKEND", "").strip().lower()

@@ -201,6 +201,29 @@ def quick_matrix(*_: object) -> None:
 quick_pair = quick_matrix
 
 
+def widen_ranges(rows: Array, ranges: Array) -> None:
+    finite = np.where(np.isfinite(rows), rows, np.nan)
+    ranges[0] = np.fmin.reduce(np.vstack([finite, ranges]))
+    ranges[1] = np.fmax.reduce(np.vstack([finite, ranges]))
+
+
+def add_moments(rows: Array, scales: Array, origins: Array, moments: Array) -> None:
+    count, shift, squares = moments
+    values = np.where(np.isfinite(rows), rows * scales - origins, np.nan)
+    size = np.isfinite(values).sum(axis=0)
+    mean = np.nansum(values, axis=0) / np.maximum(size, 1)
+    share = size / np.maximum(count + size, 1)
+    squares += np.nansum((values - mean) ** 2, axis=0) + (mean - shift) ** 2 * count * share
+    shift += (mean - shift) * share
+    count += size
+
+
+def pack_bits(rows: Array, mask: int, words: Array) -> None:
+    padded = np.zeros((len(rows), 32 * words.shape[1]), np.uint8)
+    padded[:, : rows.shape[1]] = rows & mask
+    words[...] = np.packbits(padded, axis=1).view(np.uint32)
+
+
 def factorize(items: Array) -> tuple[Array, Array]:
     distinct, codes = np.unique(items, return_inverse=True)
     return distinct, codes.astype(np.int32)

@@ -27,11 +27,12 @@ def cells(x: Array, y: Array, w: Array | None) -> list[Array]:
 def with_fuzzy_bits(metric: Metric, *data: Any) -> Metric:
     """If the data are fractions in [0, 1], the metric that takes each as a degree of truth."""
     arrays = [np.asarray(v) for v in data if isinstance(v, np.ndarray | list | tuple)]
-    if len(arrays) < len(data) or not any(v.dtype.kind == "f" for v in arrays):
+    kinds = {v.dtype.kind for v in arrays}
+    if len(arrays) < len(data) or "f" not in kinds or kinds - set("fiub"):
         return metric
-    if not all(((v >= 0) & (v <= 1)).all() for v in arrays) or all(
-        (v == (v != 0)).all() for v in arrays
-    ):
+    if all(np.count_nonzero(v) == np.count_nonzero(v == 1) for v in arrays):
+        return metric
+    if not all(v.min(initial=0) >= 0 and v.max(initial=0) <= 1 for v in arrays):
         return metric
     crisp: Any = metric.definition.recipe
 

@@ -121,9 +121,8 @@ def _fit_variances(operands: Sequence[Operand], V: Array | None) -> dict[str, An
     if V is not None:
         return {"scales": 1 / np.sqrt(V)}
     columns = spread.column_statistics(operands)
-    varies = columns.deviation > 0
-    root = np.sqrt(np.maximum(columns.size - 1, 0))
-    return {"scales": np.divide(root, columns.deviation, np.zeros(len(root)), where=varies)}
+    deviation = np.where(columns.deviation, columns.deviation, np.inf)
+    return {"scales": np.sqrt(np.abs(columns.size - 1)) / deviation}
 
 
 @metric(
@@ -153,19 +152,21 @@ def _whitened(features: int, whitener: Array, centre: Array | None) -> Recipe:
     )
 
 
+def _whitening(operands: Sequence[Operand], mean: Array | None, whitener: Array) -> dict[str, Any]:
+    centre = spread.far_centre(operands[-1], whitener) if mean is None else mean
+    return {"whitener": np.ascontiguousarray(whitener), "centre": centre}
+
+
 def _fit_inverse(
     operands: Sequence[Operand], VI: Array | None, cov: Array | None
 ) -> dict[str, Any]:
-    centre = None
     if VI is not None and cov is not None:
         raise ValueError("give either VI or cov, not both")
     if VI is not None:
-        whitener = spread.square_root(VI, "VI")
-    elif cov is not None:
-        whitener = spread.whiten_covariance(cov, "cov")
-    else:
-        centre, whitener = spread.whiten_rows(operands, "the covariance of the rows")
-    return {"whitener": np.ascontiguousarray(whitener), "centre": centre}
+        return _whitening(operands, None, spread.square_root(VI, "VI"))
+    if cov is not None:
+        return _whitening(operands, None, spread.whiten_covariance(cov, "cov"))
+    return _whitening(operands, *spread.whiten_rows(operands, "the covariance of the rows"))
 
 
 @metric(
@@ -185,7 +186,7 @@ def _fit_shrunk(operands: Sequence[Operand], cov: Array | None) -> dict[str, Any
         centre, root = spread.covariance_root(operands)
     else:
         centre, root = None, spread.square_root(cov, "cov")
-    return {"whitener": np.ascontiguousarray(spread.whiten_shrunk(root)), "centre": centre}
+    return _whitening(operands, centre, spread.whiten_shrunk(root))
 
 
 @metric(

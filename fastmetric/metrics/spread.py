@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastmetric.engine import backends
 from fastmetric.operands.arrays import row_blocks
 from fastmetric.types import Array, Operand
 
@@ -18,53 +19,52 @@ class Columns(NamedTuple):
     low: Array
     high: Array
     mean: Array
+    missed: Array
+    """What rounding the mean has lost, which matters far from the origin."""
     deviation: Array
     """The root of the sum of squared deviations: exactly 0 for a constant column."""
 
 
-def _finite_blocks(operands: Sequence[Operand], whole_rows: bool) -> Iterator[tuple[Array, bool]]:
-    """Float64 blocks, and whether they have gaps: NaN where a value is not finite."""
+def _blocks(operands: Sequence[Operand], whole_rows: bool) -> Iterator[Array]:
     for block in row_blocks(operands):
-        block = block.astype(np.float64, copy=False)
-        finite = np.isfinite(block)
-        if finite.all():
-            yield block, False
-        elif whole_rows:
-            yield block[finite.all(axis=1)], False
-        else:
-            yield np.where(finite, block, np.nan), True
+        block = np.ascontiguousarray(block, np.float64)
+        if whole_rows and not (finite := np.isfinite(block)).all():
+            block = block[finite.all(axis=1)]
+        yield block if block.flags.aligned else block.copy()
 
 
 def column_statistics(operands: Sequence[Operand], whole_rows: bool = False) -> Columns:
     """With `whole_rows`, a row that has a gap is left out altogether."""
-    features = operands[0].shape[1]
-    low = high = np.full(features, np.nan)
-    count, shift, squares = np.zeros((3, features))
-    for block, _ in _finite_blocks(operands, whole_rows):
-        low = np.fmin(low, np.fmin.reduce(block, axis=0, initial=np.nan))
-        high = np.fmax(high, np.fmax.reduce(block, axis=0, initial=np.nan))
+    kernels, features = backends.kernels, operands[0].shape[1]
+    ranges, moments = np.full((2, features), np.nan), np.zeros((3, features))
+    for block in _blocks(operands, whole_rows):
+        kernels.widen_ranges(block, ranges)
+    low, high = ranges[0], ranges[1]
     # Measured from the least value in units of a power of two, no square overflows or cancels.
-    unit = np.ldexp(1.0, np.clip(np.frexp(np.fmax(-low, high))[1], -1000, 1000))
-    for block, gapped in _finite_blocks(operands, whole_rows):
-        block = block * (1 / unit)
-        block -= low / unit
-        size = (block == block).sum(axis=0) if gapped else len(block)
-        mean = (np.nansum if gapped else np.sum)(block, axis=0) / np.maximum(size, 1)
-        block -= mean
-        if gapped:
-            np.nan_to_num(block, copy=False)
-        share = size / np.maximum(count + size, 1)
-        squares += np.einsum("ij,ij->j", block, block) + (mean - shift) ** 2 * count * share
-        shift += (mean - shift) * share
-        count += size
-    return Columns(count, low, high, (low / unit + shift) * unit, np.sqrt(squares) * unit)
+    scales = np.ldexp(1.0, -np.frexp(np.fmax(np.fmax(-low, high), 2.0**-1000))[1])
+    origins = low * scales
+    for block in _blocks(operands, whole_rows):
+        kernels.add_moments(block, scales, origins, moments)
+    mean = origins + moments[1]
+    missed, deviation = (origins - mean) + moments[1], np.sqrt(moments[2])
+    return Columns(moments[0], low, high, mean / scales, missed / scales, deviation / scales)
 
 
 def _centred_blocks(operands: Sequence[Operand], columns: Columns) -> Iterator[Array]:
-    """Far from the origin the mean itself is rounded, so what it misses is taken off as well."""
-    blocks = _finite_blocks(operands, True)
-    missed = sum((block - columns.mean).sum(axis=0) for block, _ in blocks) / columns.size
-    return (block - columns.mean - missed for block, _ in _finite_blocks(operands, True))
+    return (block - columns.mean - columns.missed for block in _blocks(operands, True))
+
+
+def far_centre(operand: Operand, whitener: Array) -> Array | None:
+    """A point among rows that lie so far out that whitening would round their differences away."""
+    if operand.shape[0] < 64:
+        return None
+    sample = np.sort(np.asarray(operand[:16], np.float64), axis=0)
+    with np.errstate(all="ignore"):
+        far = (
+            np.abs(whitener @ sample[8]).sum()
+            > 100 * np.abs(whitener @ (sample[12] - sample[4])).sum()
+        )
+    return sample[8] if far and np.isfinite(sample[8]).all() else None
 
 
 def singular(subject: str) -> ValueError:

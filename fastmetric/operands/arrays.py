@@ -95,7 +95,11 @@ def numbered_blocks(operand: Operand) -> Iterator[tuple[slice, Array]]:
 
 
 def row_blocks(operands: Sequence[Operand]) -> Iterator[Array]:
-    return (block for operand in operands for _, block in numbered_blocks(operand))
+    for operand in operands:
+        if type(operand) is np.ndarray and 0 < operand.size <= BLOCK_ELEMENTS:
+            yield operand
+        else:
+            yield from (block for _, block in numbered_blocks(operand))
 
 
 def stored_blocks(operand: Operand) -> Iterator[Array]:

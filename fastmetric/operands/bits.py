@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fastmetric.engine import backends
 from fastmetric.operands.arrays import as_matrix, as_numbers, numbered_blocks, stored_blocks
 from fastmetric.operands.sparse import Sparse, is_sparse
 from fastmetric.types import Array, Operand
@@ -19,10 +20,10 @@ def word_count(bits: int) -> int:
     return -(-bits // 32)
 
 
-def pack_into(words: Array, flags: Array) -> None:
-    """Write rows of truth values, in ``np.packbits``' order, into zeroed rows of words."""
-    packed = np.packbits(flags, axis=-1)
-    words.view(np.uint8)[..., : packed.shape[-1]] = packed
+def pack_into(words: Array, block: Array, mask: int = 255) -> None:
+    """Fill rows of words with a bit for each entry: whether it is not 0, within the mask."""
+    flags = block if block.itemsize == 1 else block != 0
+    backends.kernels.pack_bits(np.ascontiguousarray(flags).view(np.uint8), mask, words)
 
 
 def refuse_gaps(operand: Operand, name: str, **_: Any) -> None:
@@ -36,9 +37,9 @@ def packed(operand: Operand) -> Array:
     """The words of any operand, in which a non-zero number is 1."""
     if isinstance(operand, Bits):
         return operand.words
-    words = np.zeros((operand.shape[0], word_count(operand.shape[1])), np.uint32)
+    words = np.empty((operand.shape[0], word_count(operand.shape[1])), np.uint32)
     for rows, block in numbered_blocks(operand):
-        pack_into(words[rows], block if block.itemsize == 1 else block != 0)
+        pack_into(words[rows], block)
     return words
 
 

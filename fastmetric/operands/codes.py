@@ -90,13 +90,10 @@ def bit_planes(
     out = np.empty((operand.shape[0], words * (planes + len(flags))), np.uint32)
     for rows, block in numbered_blocks(operand):
         codes = coding.encode(block)
-        runs = np.zeros((planes + len(flags), len(block), words), np.uint32)
         for plane in range(planes):
             if plane % 8 == 0:
                 byte = codes if codes.itemsize == 1 else (codes >> plane).astype(np.uint8)
-            pack_into(runs[plane], byte & (1 << plane % 8))
-            out[rows, plane : words * planes : planes] = runs[plane]
+            pack_into(out[rows, plane : words * planes : planes], byte, 1 << plane % 8)
         for place, flag in enumerate(flags, planes):
-            pack_into(runs[place], flag(codes))
-            out[rows, words * place : words * (place + 1)] = runs[place]
+            pack_into(out[rows, words * place : words * (place + 1)], flag(codes))
     return out

@@ -9,7 +9,7 @@ from fastmetric.engine.job import Job
 from fastmetric.metrics.metric import MetricLike, as_metric
 from fastmetric.outputs.files import write_npy
 from fastmetric.outputs.parts import condensed_parts, matrix_parts
-from fastmetric.outputs.plan import plain_kernel, plan
+from fastmetric.outputs.plan import plan, quick_plan
 from fastmetric.outputs.results import allocate, check_out, out_type
 from fastmetric.types import Array
 
@@ -61,7 +61,7 @@ def cdist(
     """
     if out is dtype is threads is None and not (params or progress):
         small = backends.kernels.quick_matrix(
-            plain_kernel, XA, XA if XB is None else XB, metric, False
+            quick_plan, XA, XA if XB is None else XB, metric, False
         )
         if small is not None:
             return small  # type: ignore[no-any-return]
@@ -92,7 +92,7 @@ def pdist(
     array([ 7., 14.,  7.])
     """
     if out is dtype is threads is None and not (params or progress):
-        small = backends.kernels.quick_matrix(plain_kernel, X, X, metric, True)
+        small = backends.kernels.quick_matrix(quick_plan, X, X, metric, True)
         if small is not None:
             return small  # type: ignore[no-any-return]
     chosen = as_metric(metric, params)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from fastmetric.engine.job import Job
 from fastmetric.engine.recipe import Recipe
 from fastmetric.metrics.binding import Bound, bind
 from fastmetric.metrics.metric import Metric
+from fastmetric.operands.bits import packed
 from fastmetric.operands.sparse import Sparse
 from fastmetric.outputs.costs import FORMULA_COST, pair_cost, sparse_route
 from fastmetric.types import Operand
@@ -107,20 +107,21 @@ def _formula_job(bound: Bound, metric: Metric, result: np.dtype[Any]) -> Job:
 
 
 @functools.lru_cache(maxsize=512)
-def _plain_kernel(kernels: ModuleType, name: str, features: int) -> Any:
+def quick_plan(name: str, features: int, dtype: np.dtype[Any]) -> tuple[Any, Any] | None:
+    """A kernel and its conversion of rows, if they serve all rows of that width and type."""
     try:
         metric = Metric(name)
     except (TypeError, ValueError):
         return None  # the full path reports it
-    definition = metric.definition
-    if definition.fit or definition.check or definition.counts or not metric.symmetric:
+    definition, floating = metric.definition, dtype.kind == "f"
+    checks = definition.check and (floating or definition.kind != "binary")
+    if dtype.kind not in "fiub" or checks or definition.fit or not metric.symmetric:
         return None
-    recipe = definition.recipe and definition.recipe(features, **metric.params)
-    if recipe is None or recipe.convert is not None:
+    row = np.zeros((1, features), dtype)
+    job = plan(metric, row, row, None, (row,))
+    if job.recipe is None or job.dtype != FLOAT64 or job.recipe.convert not in (None, packed):
         return None
-    return kernels.Kernel(recipe, "d", "d")
+    return job.kernel, job.recipe.convert
 
 
-def plain_kernel(name: str, features: int) -> Any:
-    """The float64 kernel of a symmetric metric that needs no planning, or None."""
-    return _plain_kernel(backends.kernels, name, features)
+backends.on_switch.append(quick_plan.cache_clear)

@@ -35,8 +35,10 @@ cdef inline void affine(
 
 
 cdef inline double unit_scale(Real* x, double greatest) noexcept nogil:
-    """The power of two that brings `greatest` near 1, as far as the type can hold it."""
+    """A power of two that brings `greatest` near enough to 1, as far as the type can hold it."""
     cdef int exponent = 0, limit = 1000 if Real is f64v else 120
+    if 1e-4 < greatest < 1e9:
+        return 1
     if greatest < INFINITY:
         math.frexp(greatest, &exponent)
     return math.ldexp(1, -max(-limit, min(exponent, limit)))
@@ -141,7 +143,7 @@ cdef Rows prepare(
     Recipe* recipe, char* data, Index stride, Index count, Lanes* out, void* stats
 ) noexcept nogil:
     """Prepare `count` rows, into `out` if they change, and give them with their statistics."""
-    cdef Index width = recipe.prepared_width, i
+    cdef Index width = recipe.prepared_width, i, line
     cdef Lanes* x
     cdef Lanes bits
     cdef Pass counted = recipe.passes[recipe.n_passes > 1]
@@ -149,6 +151,8 @@ cdef Rows prepare(
     if recipe.preparation != AS_GIVEN:
         for i in range(count):
             x = <Lanes*>(data + i * stride)
+            for line in range(min(stride, <Index>LOOK_AHEAD) // 64 + 1):
+                prefetch(<char*>x + LOOK_AHEAD + 64 * line)
             if Lanes is i32v:
                 x = at(x, counted.x_start)
                 bits = along(COMMON_BITS, recipe, x, x, 0, counted.length)

@@ -1,4 +1,5 @@
-# Tiny float64 calls, for which planning would cost more than the work.
+# Tiny calls, for which planning would cost more than the work. `plan_for(metric, features, dtype)`
+# gives a Kernel with float64 results and its conversion of rows, or None if the data must be seen.
 
 cdef char NEVER_STOP = 0
 
@@ -6,32 +7,47 @@ cdef enum:
     QUICK_WORK = 200000  # pair-features below which a call is too short for a second thread
 
 
-def quick_matrix(kernel_for, x, y, metric, bint condensed):
-    """A small float64 matrix with no planning, or None if the call needs any.
+cdef inline bint are_alike(object x, object y, int dimensions) noexcept:
+    """Whether both are plain arrays of one type and one width, which is not 0."""
+    return (
+        cnp.PyArray_CheckExact(x) and cnp.PyArray_CheckExact(y)
+        and cnp.PyArray_NDIM(<cnp.ndarray>x) == cnp.PyArray_NDIM(<cnp.ndarray>y) == dimensions
+        and cnp.PyArray_DESCR(<cnp.ndarray>x) == cnp.PyArray_DESCR(<cnp.ndarray>y)
+        and cnp.PyArray_DIM(<cnp.ndarray>x, dimensions - 1)
+        == cnp.PyArray_DIM(<cnp.ndarray>y, dimensions - 1) > 0
+    )
 
-    `kernel_for(metric, features)` gives a Kernel, or None for a metric that needs planning.
-    """
-    if not (
-        type(metric) is str
-        and has_plain_rows(x, cnp.NPY_FLOAT64) and has_plain_rows(y, cnp.NPY_FLOAT64)
-    ):
+
+cdef cnp.ndarray quick_rows(tuple plan, cnp.ndarray given):
+    """The rows as the kernel reads them, or None if that would round large integers."""
+    cdef Kernel kernel = <Kernel?>plan[0]
+    cdef cnp.ndarray rows = kernel.readable(given if plan[1] is None else plan[1](given))
+    if cnp.PyArray_ISINTEGER(given) and kernel.recipe.lanes == F64:
+        if peak(<f64v*>cnp.PyArray_DATA(rows), cnp.PyArray_SIZE(rows)) >= 2.0**53:
+            return None
+    return rows
+
+
+def quick_matrix(plan_for, x, y, metric, bint condensed):
+    """A small float64 matrix with no planning, or None if the call needs any."""
+    if not (type(metric) is str and are_alike(x, y, 2)):
         return None
-    cdef Rows xs = rows_of(x), ys = rows_of(y)
+    cdef Index n = cnp.PyArray_DIM(x, 0), m = cnp.PyArray_DIM(y, 0)
     cdef Index features = cnp.PyArray_DIM(x, 1)
-    if (
-        features != cnp.PyArray_DIM(y, 1) or features == 0
-        or <double>xs.count * ys.count * (features + 8) > QUICK_WORK
-    ):
+    if not 0 < <double>n * m * (features + 8) <= QUICK_WORK:
         return None
-    cdef Kernel kernel = kernel_for(metric, features)
-    if kernel is None:
+    cdef tuple plan = plan_for(metric, features, <object>cnp.PyArray_DESCR(x))
+    if plan is None:
+        return None
+    cdef cnp.ndarray xs = quick_rows(plan, x), ys = xs if y is x else quick_rows(plan, y)
+    if xs is None or ys is None:
         return None
     cdef cnp.npy_intp shape[2]
-    shape[0], shape[1] = xs.count * (xs.count - 1) // 2 if condensed else xs.count, ys.count
+    shape[0], shape[1] = n * (n - 1) // 2 if condensed else n, m
     out = cnp.PyArray_EMPTY(1 if condensed else 2, shape, cnp.NPY_FLOAT64, 0)
-    cdef Sink sink = Condensed(out, xs.count) if condensed else Store(out)
-    cdef Cell cell = Cell(xs, ys, 0, 0, condensed, <void*>sink, NULL, &NEVER_STOP)
-    kernel.execute(&cell, False)
+    cdef Sink sink = Condensed(out, n) if condensed else Store(out)
+    cdef Cell cell = Cell(rows_of(xs), rows_of(ys), 0, 0, condensed, <void*>sink, NULL, &NEVER_STOP)
+    (<Kernel>plan[0]).execute(&cell, False)
     return out
 
 
@@ -44,29 +60,27 @@ cdef class Single(Sink):
         return 0
 
 
-cdef inline bint is_plain_vector(object array) noexcept:
-    return (
-        cnp.PyArray_CheckExact(array)
-        and cnp.PyArray_NDIM(<cnp.ndarray>array) == 1
-        and cnp.PyArray_TYPE(<cnp.ndarray>array) == cnp.NPY_FLOAT64
-        and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>array)
-    )
+cdef inline cnp.ndarray quick_row(tuple plan, cnp.ndarray vector):
+    if cnp.PyArray_TYPE(vector) == cnp.NPY_FLOAT64 and cnp.PyArray_ISCARRAY_RO(vector):
+        if plan[1] is None:
+            return vector
+    return quick_rows(plan, vector[None])
 
 
-def quick_pair(kernel_for, u, v, metric):
-    """The value of two short float64 vectors as a float, or None like `quick_matrix`."""
-    if not (is_plain_vector(u) and is_plain_vector(v)):
+def quick_pair(plan_for, u, v, metric):
+    """The value of two short vectors as a float, or None like `quick_matrix`."""
+    if not (are_alike(u, v, 1) and cnp.PyArray_DIM(u, 0) <= QUICK_WORK):
         return None
-    cdef Index features = cnp.PyArray_DIM(u, 0)
-    if features != cnp.PyArray_DIM(v, 0) or not 0 < features <= QUICK_WORK:
+    cdef tuple plan = plan_for(metric, cnp.PyArray_DIM(u, 0), <object>cnp.PyArray_DESCR(u))
+    if plan is None:
         return None
-    cdef Kernel kernel = kernel_for(metric, features)
-    if kernel is None:
+    cdef cnp.ndarray x = quick_row(plan, u), y = quick_row(plan, v)
+    if x is None or y is None:
         return None
     cdef Single sink = Single.__new__(Single)
     cdef Cell cell = Cell(
-        Rows(cnp.PyArray_BYTES(u), 0, 1, NULL), Rows(cnp.PyArray_BYTES(v), 0, 1, NULL), 0, 0, False,
+        Rows(cnp.PyArray_BYTES(x), 0, 1, NULL), Rows(cnp.PyArray_BYTES(y), 0, 1, NULL), 0, 0, False,
         <void*>sink, NULL, NULL,
     )
-    kernel.execute(&cell, True)
+    (<Kernel>plan[0]).execute(&cell, True)
     return sink.value

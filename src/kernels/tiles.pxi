@@ -29,6 +29,8 @@ cdef inline void pack_square(
     cdef Lanes square[MOST_LANES]
     cdef Index r
     for r in range(lanes(panel)):
+        # Rows to come are read in address order, which keeps memory streaming.
+        prefetch(rows + max(lanes(panel) * stride, <Index>LOOK_AHEAD) + (k + r) * sizeof(Lanes))
         square[r] = load(<Lanes*>(rows + min(r, count - 1) * stride), k, length)
     transpose_square(square)
     for r in range(lanes(panel)):
@@ -39,7 +41,7 @@ cdef void pack(
     char* rows, Index stride, Index count, Index length, Lanes* panels, Index panel_stride
 ) noexcept nogil:
     """Fill panels, whose length is rounded up to whole squares. Spare lanes repeat the last row."""
-    cdef Index width = lanes(panels), left, k, r, v
+    cdef Index width = lanes(panels), left, k, v
     cdef char* first
     cdef Lanes* panel
     for v in range((count + width - 1) // width):
@@ -48,9 +50,6 @@ cdef void pack(
         left = count - v * width
         k = 0
         while k + width <= length and left >= width:
-            # The next panel's rows are read in address order, which keeps memory streaming.
-            for r in range(width):
-                prefetch(first + width * stride + (k + r) * sizeof(Lanes))
             pack_square(first, stride, width, k, k + width, panel)
             k += width
         while k < length:

@@ -63,6 +63,7 @@ ctypedef Py_ssize_t Index
 
 cdef enum:
     MOST_LANES = 16
+    LOOK_AHEAD = 8192  # bytes; what is prefetched this far ahead arrives in time
 
 
 cdef inline Index item_size(Lanes* p) noexcept nogil:

@@ -1,0 +1,34 @@
+# Bytes to bits, eight at a time, in np.packbits' order.
+
+cdef uint64_t EACH_BYTE = 0x0101010101010101u
+
+
+cdef inline uint32_t gathered_bits(uint64_t eight) noexcept nogil:
+    """A bit for each byte that is not 0. The multiplication moves byte i's to place 63 - i."""
+    cdef uint64_t low = 0x7f * EACH_BYTE
+    eight = (((eight & low) + low) | eight) >> 7 & EACH_BYTE
+    return <uint32_t>(eight * 0x8040201008040201u >> 56)
+
+
+cdef inline uint32_t packed_word(const uint8_t* row, Index count, uint64_t mask) noexcept nogil:
+    cdef uint32_t word = 0
+    cdef uint64_t eight
+    cdef Index k
+    for k in range(count // 8):
+        memcpy(&eight, row + 8 * k, 8)
+        word |= gathered_bits(eight & mask) << 8 * k
+    for k in range(count - count % 8, count):
+        word |= <uint32_t>(row[k] & mask != 0) << (k ^ 7)
+    return word
+
+
+def pack_bits(const uint8_t[:, ::1] rows not None, uint8_t mask, uint32_t[:, :] words not None):
+    """Fill rows of words with a bit for each byte: whether it shares a bit with the mask."""
+    cdef Index length = rows.shape[1], whole = length // 32, i, k
+    cdef uint64_t masks = mask * EACH_BYTE
+    with nogil:
+        for i in range(rows.shape[0]):
+            for k in range(whole):
+                words[i, k] = packed_word(&rows[i, 32 * k], 32, masks)
+            if length % 32:
+                words[i, whole] = packed_word(&rows[i, 32 * whole], length % 32, masks)
