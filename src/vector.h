@@ -250,14 +250,20 @@ PRIMITIVE i32v bit_total(i32v tally) {
 }
 #endif
 
-/* Each word of sums gains the dot product of x's four unsigned bytes and y's four signed ones. */
+/* Each word of sums gains the dot product of x's four unsigned bytes and y's four signed ones.
+ * That is exact while x - 128 and y are at most BYTE_RANGE in size; 0 means that it is slow. */
 #if VECTOR_BYTES && defined(__AVX512VNNI__)
-#define HAS_BYTE_DOT 1
+#define BYTE_RANGE 127
 PRIMITIVE i32v byte_dot(i32v sums, i32v x, i32v y) {
     return (i32v)_mm512_dpbusd_epi32((word_bits)sums, (word_bits)x, (word_bits)y);
 }
+#elif VECTOR_BYTES >= 32
+#define BYTE_RANGE 79 /* two products must fit 16 bits */
+PRIMITIVE i32v byte_dot(i32v sums, i32v x, i32v y) {
+    return sums + (i32v)X86(madd_epi16)(X86(maddubs_epi16)((word_bits)x, (word_bits)y), X86(set1_epi16)(1));
+}
 #else
-#define HAS_BYTE_DOT 0
+#define BYTE_RANGE 0
 PRIMITIVE i32v byte_dot(i32v sums, i32v x, i32v y) {
     for (int shift = 0; shift < 32; shift += 8)
         sums += (x >> shift & 255) * ((i32v)((u32v)y << (24 - shift)) >> 24);

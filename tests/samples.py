@@ -12,7 +12,8 @@ import fastmetric as fm
 
 REQUIRED = {"cutoff": 3.5, "sigma": 4.0, "eps": 0.7, "alpha": 0.3, "beta": 0.9}
 VARIANTS = {
-    "minkowski": [{"p": p} for p in (0.5, 1, 1.5, 3, 4, 7.5, np.inf)] + [{"p": 3, "w": ...}],
+    "minkowski": [{"p": p} for p in (0.5, 1, 1.5, 3, 4, 7.5, 0.3, 2.7, np.inf)]
+    + [{"p": 3, "w": ...}],
     "thresholded": [{"inner": "cityblock", "height": 2.5}],
     "chernoff": [{"s": 0.3}],
     "jensenshannon": [{"base": 2}],

@@ -88,7 +88,7 @@ def _minkowski(features: int, p: float, w: Array | None) -> Recipe | None:
         return _squared(features, w, "ROOT")
     if p == math.inf:
         return _chebyshev(features, w)
-    step = "CUBED" if p == 3 else "POWER"
+    step = "CUBED" if p == 3 else "HALF_POWERS" if p < 16 and p % 0.5 == 0 else "POWER"
     return whole_row(features, step, "POWER_ROOT", weights=w, power=p, lanes="double")
 
 

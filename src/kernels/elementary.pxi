@@ -77,6 +77,17 @@ cdef inline f64v vpow(f64v x, f64v power) noexcept nogil:
     return choose((x > splat_f64(0)) & (x < splat_f64(INFINITY)), value, x)
 
 
+cdef inline f64v half_powers(f64v x, int halves) noexcept nogil:
+    """x^(halves / 2), by squaring, for x >= 0 and 0 < halves < 32."""
+    cdef f64v value = vsqrt(x) if halves & 1 else splat_f64(1)
+    cdef int bit
+    for bit in range(1, 5):
+        if halves >> bit & 1:
+            value = value * x
+        x = x * x
+    return value
+
+
 cdef inline f64v sine_squared(f64v x) noexcept nogil:
     x = x - splat_f64(math.M_PI) * nearest_whole(x * splat_f64(math.M_1_PI))
     cdef f64v sine = x * polynomial(x * x, SINE_SERIES, SINE_TERMS)

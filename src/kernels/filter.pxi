@@ -6,7 +6,7 @@
 # and the right side needs only a dot product of bytes. Pairs that it cannot rule out are computed
 # exactly, in a tile's order of summation, and go to the selection.
 
-has_byte_dot = bool(HAS_BYTE_DOT)
+has_byte_dot = BYTE_RANGE > 0
 
 cdef enum:
     # The rows of a table of float32 facts, with a column for each rounded row:
@@ -26,7 +26,7 @@ cdef void round_row(
         at(gap, k)[0] = load(x, k, length) - load(centre, k, length)
         k += lanes(x)
     cdef double greatest = peak(gap, length)
-    cdef float scale = <float>(max(greatest, 1e-14) / 127)
+    cdef float scale = <float>(max(greatest, 1e-14) / max(<int>BYTE_RANGE, 1))
     if not greatest < 1e14:  # beyond float32, or NaN: every pair of this row is confirmed
         facts[MOVE * stride] = INFINITY
         return

@@ -10,6 +10,7 @@ cpdef enum Step:
     ABSOLUTE          # w |d|
     ABSOLUTE_SUM      # w |x + y|
     CUBED             # w |d|^3
+    HALF_POWERS       # the next, without logarithms, for a multiple of 1/2 below 16
     POWER             # w |d|^power
     LARGEST           # the greatest |d|; drops NaN
     LEAST             # min(x, y); drops NaN

@@ -47,6 +47,8 @@ cdef inline Real advance_real(
     if step == CAPPED:
         return vfma(vmin(vmax(s * vabs(d), zero), like(&x, 1)), w, acc)
     if Real is f64v:
+        if step == HALF_POWERS:
+            return vfma(half_powers(vabs(d), <int>(2 * power)), w, acc)
         if step == POWER:
             return vfma(vpow(vabs(d), splat_f64(power)), w, acc)
         if step == CROSS_ENTROPY:

@@ -115,9 +115,9 @@ cdef inline void tile_row(
 
 cdef inline int tile_height(Step step) noexcept nogil:
     """As many rows as leave registers for the step's constants and temporaries."""
-    if step == POWER or step == MIXTURE_ENTROPY:
+    if step == HALF_POWERS or step == POWER or step == MIXTURE_ENTROPY:
         return 1
-    if step == DOT or step == SQUARED or step == BYTE_DOT:
+    if step == DOT or step == SQUARED or (step == BYTE_DOT and TILE_VECTORS > 2):
         return 6
     return 3 if step == RELATIVE or step == GAPPED_SQUARED or step == CAPPED else 4
 
@@ -231,7 +231,9 @@ cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept
         elif step == CAPPED:
             apply_step(CAPPED, recipe, sweep, y)
     if Lanes is f64v:
-        if step == POWER:
+        if step == HALF_POWERS:
+            apply_step(HALF_POWERS, recipe, sweep, y)
+        elif step == POWER:
             apply_step(POWER, recipe, sweep, y)
         elif step == CROSS_ENTROPY:
             apply_step(CROSS_ENTROPY, recipe, sweep, y)

@@ -11,7 +11,7 @@ cdef extern from "vector.h" nogil:
     enum:
         TILE_VECTORS
         BIT_CHUNK
-        HAS_BYTE_DOT
+        BYTE_RANGE
 
     f64v vabs "abs_f64"(f64v)
     f32v vabs "abs_f32"(f32v)
