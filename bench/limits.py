@@ -52,25 +52,25 @@ def _on_threads(call: Callable[[], Any], threads: int) -> None:
 
 
 def shares() -> Iterator[tuple[str, str, str, str, str]]:
-    """A kernel, its limit on all threads, its own rate, the share, and the gain from the threads."""
+    """A kernel, its limit on all threads, its own rate, the share, and the threads' gain."""
     threads, n = default_threads(), 6144
     with tempfile.TemporaryDirectory() as folder:
         peak = _peak_loops(folder)
     fma, count = partial(peak.multiply_adds, 3 * 10**7, 0.5), partial(peak.popcounts, 2 * 10**7, 3)
     flops, bits = fma()[0], count()[0]
     x, y = data.normal(n, n, 768)
-    single, packed = (
-        (x.astype("f"), y.astype("f")),
-        [fm.Bits.from_packed(v) for v in data.integers(n, n, 1024, 256)],
-    )
+    single = partial(fm.cdist, x.astype("f"), y.astype("f"), dtype="f")
+    packed = [fm.Bits.from_packed(v) for v in data.integers(n, n, 1024, 256)]
+    hamming = partial(fm.cdist, *packed, "hamming_count")
+    thin = partial(fm.cdist, *data.normal(n, n, 4), "sqeuclidean")
     size = 8 * n * n // threads
     rows = (
         ("cosine x 768", fma, flops, 2 * 768, "TFLOP/s", partial(fm.cdist, x, y, "cosine")),
         ("euclidean x 768", fma, flops, 2 * 768, "TFLOP/s", partial(fm.cdist, x, y)),
-        ("euclidean float32 x 768", fma, 2 * flops, 2 * 768, "TFLOP/s", partial(fm.cdist, *single, dtype="f")),
-        ("hamming_count x 8192 bits", count, bits, 8192, "Tbit/s", partial(fm.cdist, *packed, "hamming_count")),
-        ("sqeuclidean x 4", partial(np.ones, size // 8), size, 8, "GB/s", partial(fm.cdist, x[:, :4].copy(), y[:, :4].copy(), "sqeuclidean")),
-    )  # fmt: skip
+        ("euclidean float32 x 768", fma, 2 * flops, 2 * 768, "TFLOP/s", single),
+        ("hamming_count x 8192 bits", count, bits, 8192, "Tbit/s", hamming),
+        ("sqeuclidean x 4", partial(np.ones, size // 8), size, 8, "GB/s", thin),
+    )
     for name, loop, loop_work, pair_work, unit, kernel in rows:
         idle, ours, alone = _best(
             partial(_on_threads, loop, threads), kernel, partial(kernel, threads=1)

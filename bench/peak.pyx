@@ -1,8 +1,8 @@
 # Loops that do nothing but keep one kind of execution unit busy.
 
-include "../src/kernels/vectors.pxi"
-
 from libc.stdint cimport int32_t
+
+include "../src/kernels/vectors.pxi"
 
 
 def multiply_adds(Index rounds, double seed):

@@ -12,7 +12,7 @@ from fastmetric.types import Array
 
 
 class Lazy(NamedTuple):
-    """A function of a library that may be missing. `loaded` gives it without this wrapper's cost."""
+    """A function of a library that may be missing. `loaded` gives it with no wrapper."""
 
     module: str
     name: str

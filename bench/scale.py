@@ -52,7 +52,9 @@ PROBLEMS: dict[str, tuple[int, Callable[[int], Call]]] = {
     ),
     "pdist to a file, n x 16": (50_000, _to_disk),
     "silhouette, n x 32, 20 groups": (100_000, partial(_groups, fm.silhouette, groups=20)),
-    "group_distances, n x 32, 1000 groups": (100_000, partial(_groups, fm.group_distances, groups=1000)),
+    "group_distances, n x 32, 1000 groups": (
+        100_000, partial(_groups, fm.group_distances, groups=1000)
+    ),
 }  # fmt: skip
 
 
@@ -95,9 +97,8 @@ def sizes() -> Iterator[tuple[str, ...]]:
         yield tuple(cells)
 
 
-def import_cost() -> float:
-    """The milliseconds that importing fastmetric adds to importing NumPy."""
+def import_cost() -> str:
+    """What importing fastmetric adds to importing NumPy."""
     code = "import numpy, timeit; print(timeit.timeit('import fastmetric', number=1))"
-    return 1e3 * min(
-        float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(10)
-    )
+    seconds = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(10))
+    return f"{1e3 * seconds:.0f} ms"

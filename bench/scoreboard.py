@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -33,24 +34,16 @@ def run(select: str = "", backend: str = "", threads: int | None = None) -> dict
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "run.json")
         suite = Path(__file__).with_name("test_scoreboard.py")
-        command = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            "--disable-warnings",
-            str(suite),
-            "-k",
-            select,
-        ]
-        command += ["--benchmark-quiet", f"--benchmark-json={output}"]
+        command = [sys.executable, "-m", "pytest", "-q", "--disable-warnings", str(suite)]
+        command += ["-k", select, "--benchmark-quiet", f"--benchmark-json={output}"]
         subprocess.run(command, env=environment(backend or fm.backend(), threads), check=True)
         timings = json.loads(output.read_text())["benchmarks"]
     rows: dict[str, Row] = {}
     for timing in timings:
         info = timing["extra_info"] | {"ms": 1e3 * timing["stats"]["min"]}
         facts = {key: float(f"{v:.4g}") for key, v in info.items() if isinstance(v, int | float)}
-        rows.setdefault(info["workload"], {})[info["contender"]] = facts
+        known = rows.setdefault(info["workload"], {}).setdefault(info["contender"], facts)
+        known["ms"] = min(known["ms"], facts["ms"])
     return rows
 
 
@@ -62,27 +55,19 @@ def error(facts: Row) -> str:
     return "" if "error" not in facts else f"{facts['error']:.0e}" if facts["error"] else "0"
 
 
-def show(rows: dict[str, Row]) -> None:
-    line = "{:40} {:>9} {:>6}  {:16} {:>9} {:>6} {:>8} {:>7}  {}".format
-    print(line("workload", "time", "error", "peer", "time", "error", "ratio", "target", ""))
+HEADINGS = "workload", "time", "error", "peer", "time", "error", "ratio", "target"
+
+
+def lines(rows: dict[str, Row]) -> Iterator[tuple[str, ...]]:
+    """A line for each workload and peer."""
     for name, row in rows.items():
         ours = row[OURS]
+        peers = {peer: facts for peer, facts in row.items() if peer != OURS}
         first = name, duration(ours["ms"]), error(ours)
-        for peer, facts in row.items():
-            if peer != OURS:
-                ratio, target = facts["ms"] / ours["ms"], facts.get("target", 0)
-                aim, verdict = f"{target:.3g}x" if target else "", "missed" * (ratio < target)
-                print(
-                    line(
-                        *first,
-                        peer,
-                        duration(facts["ms"]),
-                        error(facts),
-                        f"{ratio:.2f}x",
-                        aim,
-                        verdict,
-                    )
-                )
-                first = "", "", ""
-        if first[0]:
-            print(line(*first, *[""] * 6))
+        for peer, facts in peers.items():
+            ratio, target = facts["ms"] / ours["ms"], facts.get("target", 0)
+            aim = f"{target:.3g}x{' missed' * (ratio < target)}" if target else ""
+            yield *first, peer, duration(facts["ms"]), error(facts), f"{ratio:.2f}x", aim
+            first = "", "", ""
+        if not peers:
+            yield *first, *[""] * 5

@@ -77,7 +77,8 @@ def _problem(
     rng: np.random.Generator, definition: Definition, square: bool, work: Range
 ) -> Problem:
     case = Case(
-        definition, {"p": float(rng.choice([1.5, 3, 4]))} if "p" in definition.parameters else {}
+        definition,
+        {"p": float(rng.choice([1.5, 2.7, 3, 4]))} if "p" in definition.parameters else {},
     )
     n, m, features = _shape(rng, case, square, work)
     rows = case.rows(n + m, features, int(rng.integers(1000)))
@@ -208,8 +209,8 @@ def seconds(call: Call) -> float:
 
 
 OUTPUTS = (
-    "cdist", "square", "pdist", "paired", "knn", "within", "groups", "distance.cdist", "two vectors",
-    "sklearn", "dask", "command",
+    "cdist", "square", "pdist", "paired", "knn", "within", "groups", "distance.cdist",
+    "two vectors", "sklearn", "dask", "command",
 )  # fmt: skip
 
 
@@ -221,7 +222,7 @@ class Timing(NamedTuple):
 
 
 def timings(seed: int, size: str, select: str) -> Iterator[Timing]:
-    """One random problem for each metric and output. Those that either side refuses are left out."""
+    """One random problem for each metric and output. What either side refuses is left out."""
     for number, (definition, output) in enumerate(itertools.product(fm.list_metrics(), OUTPUTS)):
         too_small = size == "small" and output in ("dask", "command")  # it would time their start
         if too_small or not re.search(select, f"{definition.name} {output}"):
@@ -247,13 +248,12 @@ def timings(seed: int, size: str, select: str) -> Iterator[Timing]:
             yield Timing(theirs / ours, ours, theirs, f"{p.name} {output}: {p.label}")
 
 
-def sweep(size: str, seed: int = 0, select: str = "", lines: int = 40) -> None:
+def sweep(size: str, seed: int = 0, select: str = "", lines: int = 40) -> tuple[str, ...]:
+    """Print the worst ratios. Gives the size, the problems, three percentiles and the losses."""
     found = sorted(timings(seed, size, select))
     losses = [t for t in found if t.ours > t.theirs + SLACK]
-    ratios = np.quantile([t.ratio for t in found], [0.1, 0.5, 0.9]).round(1)
-    print(f"{len(found)} problems; the 10th, 50th and 90th percentiles of the speed-up: {ratios}")
-    print(f"{len(losses)} are slower than their peer by more than {SLACK * 1e6:.0f} µs")
     for t in [t for t in found if t in losses or t.ours > 2 * SLACK][:lines]:
-        print(
-            f"{t.ratio:6.2f}x {duration(1e3 * t.ours):>9} {duration(1e3 * t.theirs):>9}  {t.label}"
-        )
+        ours, theirs = duration(1e3 * t.ours), duration(1e3 * t.theirs)
+        print(f"{t.ratio:6.2f}x {ours:>9} {theirs:>9}  {t.label}")
+    ratios = np.quantile([t.ratio for t in found], [0.1, 0.5, 0.9])
+    return size, str(len(found)), *(f"{ratio:.1f}x" for ratio in ratios), str(len(losses))

@@ -10,8 +10,10 @@ import pytest
 from bench.peers import Lazy
 from bench.workloads import OURS, WORKLOADS
 
-SECONDS = 0.8
-"""About how long each contender is repeated."""
+TURNS, SECONDS = 3, 0.25
+"""Contenders take turns of about this length, so that a noisy spell hits them alike."""
+SLOW = set()
+"""The contenders that take seconds, and so get one turn."""
 
 
 @functools.lru_cache(maxsize=1)
@@ -29,14 +31,17 @@ def working_memory(call, inputs):
 
 
 @pytest.mark.parametrize(
-    ("index", "contender"),
+    ("index", "turn", "contender"),
     [
-        pytest.param(index, contender, id=f"{workload.name}-{contender}")
+        pytest.param(index, turn, contender, id=f"{workload.name}-{contender}-{turn}")
         for index, workload in enumerate(WORKLOADS)
+        for turn in range(TURNS)
         for contender in workload.contenders
     ],
 )
-def test_workload(benchmark, index, contender):
+def test_workload(benchmark, index, turn, contender):
+    if (index, contender) in SLOW:
+        pytest.skip("timed already")
     workload = WORKLOADS[index]
     call = workload.contenders[contender]
     try:
@@ -48,15 +53,17 @@ def test_workload(benchmark, index, contender):
         pytest.skip(str(missing))
     info = benchmark.extra_info
     info.update(workload=workload.name, contender=contender, target=workload.targets.get(contender))
-    if workload.error and contender != "X @ Y.T":
+    if turn == 0 and workload.error and contender != "X @ Y.T":
         info["error"] = workload.error(contender, result, *inputs)
     del result
-    if contender == OURS:
+    if turn == 0 and contender == OURS:
         info["memory"] = working_memory(call, inputs)
         assert info.get("error", 0) < (1e-5 if "float32" in workload.name else 1e-12)
-    time.sleep(0.3)  # BLAS and OpenMP threads spin for a while after a call
-    if seconds < 1:  # a first call also pays for imports and fresh memory
+    time.sleep(0.2)  # BLAS and OpenMP threads spin for a while after a call
+    if seconds < 0.3:  # a first call also pays for imports and fresh memory
         seconds = timeit.timeit(lambda: call(*inputs), number=1)
     iterations = 2000 if seconds < 2e-4 else 1
-    rounds = max(2 if seconds < 5 else 1, min(100, int(SECONDS / seconds)))
+    rounds = max(1, min(30, int(SECONDS / seconds)))
+    if seconds > 2:
+        SLOW.add((index, contender))
     benchmark.pedantic(lambda: call(*inputs) is None, rounds=rounds, iterations=iterations)

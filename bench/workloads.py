@@ -101,7 +101,7 @@ def _dense() -> Iterator[Workload]:
             yield _matrix(name, square(features, np.float32), metric, others, np.float32)
     for metric, params, target in (
         ("braycurtis", {}, 10), ("seuclidean", {}, 15), ("correlation", {}, 4),
-        ("mahalanobis", {}, 100), ("minkowski", {"p": 3}, 50), ("minkowski", {"p": 1.5}, 15),
+        ("mahalanobis", {}, 100), ("minkowski", {"p": 3}, 50), ("minkowski", {"p": 2.7}, 15),
         ("jensenshannon", {}, 20),
     ):  # fmt: skip
         name = " ".join([metric, *(f"p={p}" for p in params.values()), "1000² x 64"])
@@ -122,7 +122,8 @@ def _bits() -> Iterator[Workload]:
 
     error = _matrix_error("hamming_count", packed)
     for bits, dtype, faiss, numkong in (
-        (256, None, 1.4, None), (256, np.uint16, 2, None), (1024, None, 2, 1.4), (2048, None, 2, 1.4),
+        (256, None, 1.4, None), (256, np.uint16, 2, None),
+        (1024, None, 2, 1.4), (2048, None, 2, 1.4),
     ):  # fmt: skip
         others = {
             "faiss": (peers.faiss_hamming, faiss),

@@ -38,7 +38,8 @@ cdef inline void merge_moments(
         squares = choose(vabs(v) < infinity, vfma(v, v, squares), squares)
     cdef f64v before = load(moments, k, features), shift = load(at(moments, features), k, features)
     cdef f64v share = size / vmax(before + size, one), step = mean - shift
-    squares = load(at(moments, 2 * features), k, features) + (squares + step * step * before * share)
+    squares = squares + step * step * before * share
+    squares = squares + load(at(moments, 2 * features), k, features)
     store(moments, k, features, before + size)
     store(at(moments, features), k, features, shift + step * share)
     store(at(moments, 2 * features), k, features, squares)
