@@ -100,5 +100,7 @@ def sizes() -> Iterator[tuple[str, ...]]:
 def import_cost() -> str:
     """What importing fastmetric adds to importing NumPy."""
     code = "import numpy, timeit; print(timeit.timeit('import fastmetric', number=1))"
-    seconds = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(10))
+    with tempfile.TemporaryDirectory() as cache:  # with bytecode, as after an install
+        command = [sys.executable, "-E", "-X", f"pycache_prefix={cache}", "-c", code]
+        seconds = min(float(subprocess.check_output(command)) for _ in range(10))
     return f"{1e3 * seconds:.0f} ms"

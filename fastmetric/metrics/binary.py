@@ -38,7 +38,7 @@ def with_fuzzy_bits(metric: Metric, *data: Any) -> Metric:
 
     def recipe(features: int, w: Array | None) -> Recipe:
         made: Recipe = crisp(features, w=np.ones(features) if w is None else w)
-        return made._replace(convert=lambda rows: np.hstack([rows, 1.0 - rows], dtype=float))
+        return made._replace(convert=lambda rows: np.hstack([rows, np.float64(1) - rows]))
 
     return metric.redefined(metric.definition._replace(kind="real", recipe=recipe))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastmetric.engine import backends, fallback
 from fastmetric.engine.workers import run_ranges
+from fastmetric.operands.arrays import as_array
 from fastmetric.outputs.results import allocate
 from fastmetric.types import Array
 
@@ -29,7 +30,7 @@ def squareform(
     >>> squareform(_)
     array([1, 2, 3])
     """
-    given = np.ascontiguousarray(D)
+    given = np.ascontiguousarray(as_array(D, "D"))
     wanted = {"tomatrix": 1, "tovector": 2}.get(force.lower(), given.ndim)
     if given.ndim != wanted or wanted > 2:
         raise ValueError(

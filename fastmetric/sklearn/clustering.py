@@ -51,7 +51,9 @@ def silhouette_samples(
     """
     threads = threads_for(kwds.pop("n_jobs", None))
     kwds.pop("working_memory", None)
-    groups = Grouping.by_labels(labels, n := np.shape(X)[0])
+    if not (shape := np.shape(X)):
+        raise ValueError(f"X must have a row per sample, but is {X!r}")
+    groups = Grouping.by_labels(labels, n := shape[0])
     if not 1 < len(groups.names) < n:
         raise ValueError(
             f"Number of labels is {len(groups.names)}. "

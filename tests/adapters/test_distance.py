@@ -92,6 +92,8 @@ def test_fractions_are_fuzzy_bits_and_masks_are_not(name):
     u, v = np.array([[0.2, 0.9, 0, 1], [0.5, 0.1, 0.3, 1]])
     assert getattr(ours, name)(u, v) == pytest.approx(getattr(theirs, name)(u, v), 1e-14)
     assert ours.cdist([u], [v], name) == pytest.approx(theirs.cdist([u], [v], name), 1e-14)
+    halves = u.astype(np.float16), v.astype(np.float16)
+    assert getattr(ours, name)(*halves) == getattr(ours, name)(*np.float64(halves))
     masks = np.uint8([[255, 0, 255, 0], [255, 255, 0, 0]])
     assert getattr(ours, name)(*masks) == getattr(theirs, name)(*masks > 0)
 

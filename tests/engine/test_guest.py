@@ -121,3 +121,68 @@ def test_an_address_space_cap_gives_a_memory_error():
             print("refused", fm.pdist(x[:1000], threads=8).max())
     """
     assert run_python(code) == "refused 0.0"
+
+
+@linux
+@pytest.mark.unsanitized
+def test_memory_does_not_grow_over_100_000_calls():
+    code = """
+        import contextlib, gc, sys, scipy.sparse
+        from fastmetric import distance
+        x = np.random.default_rng(0).random((12, 5))
+        labels, csr = np.arange(12) % 3, scipy.sparse.csr_array(np.eye(4, 900))
+        calls = [lambda: fm.cdist(x), lambda: distance.cosine(x[0], x[1])] * 4 + [
+            lambda: fm.pdist(x, w=x[0]), lambda: fm.paired(x, x, "jaccard"),
+            lambda: fm.knn(x, k=2), lambda: fm.within(x, threshold=1),
+            lambda: fm.within(x, threshold=9, max_pairs=1), lambda: fm.cdist(x, x.T),
+            lambda: fm.cdist(csr), lambda: fm.silhouette(x, labels),
+            lambda: fm.contingency(x[:, 0], labels), lambda: fm.squareform(x[0, :3]),
+            lambda: fm.cdist(x, metric="seuclidean"), lambda: fm.pdist(x > 0.5, "hamming"),
+        ]
+        def used_after(rounds):
+            for call in calls * rounds:
+                with contextlib.suppress(ValueError, MemoryError):
+                    call()
+            gc.collect()
+            pages = int(open("/proc/self/statm").read().split()[1])
+            return np.array([pages, sys.getallocatedblocks(), sys.getrefcount(x)])
+        before = used_after(200)
+        print(*used_after(5000) - before)
+    """
+    pages, objects, references = map(int, run_python(code).split())
+    assert (pages < 100, objects < 1000, references) == (True, True, 0), (pages, objects)
+
+
+def test_inputs_that_change_during_a_call_reach_nothing_out_of_bounds(compiled):
+    """Any numbers may come out, and any clear error. A stray access ends the process."""
+    code = """
+        import contextlib, sys, threading, scipy.sparse
+        sys.setswitchinterval(1e-5)
+        rng = np.random.default_rng(0)
+        x, labels = rng.random((1300, 32)), rng.integers(4, size=(2, 60_000))
+        bits = rng.integers(256, size=(900, 32), dtype=np.uint8)
+        csr = scipy.sparse.random_array((300, 2000), density=0.01, format="csr", rng=rng)
+        wild = [(x, np.nan), (x, 1e300), (labels, 2**40), (labels, -(2**62)), (bits, 255),
+                (csr.indices, 2**30), (csr.indices, -5), (csr.indptr, 2**30), (csr.indptr, 0)]
+        def meddle():
+            while True:
+                for array, value in wild:
+                    kept = array[1::7].copy()
+                    array[1::7] = value
+                    array[1::7] = kept
+        threading.Thread(target=meddle, daemon=True).start()
+        calls = [
+            lambda: fm.knn(x, k=2), lambda: fm.within(x, threshold=1), lambda: fm.pdist(x[:99]),
+            lambda: fm.contingency(*labels), lambda: fm.contingency(*labels, sparse=True),
+            lambda: fm.cdist(labels.reshape(60, -1), metric="hamming"),
+            lambda: fm.pairwise_contingency(labels), lambda: fm.cdist(csr, metric="cityblock"),
+            lambda: fm.within(fm.Bits.from_packed(bits), threshold=0.1, metric="jaccard"),
+            lambda: fm.group_distances(x, labels[0, :1300], "centroid"),
+            lambda: fm.silhouette(x[:200], labels[0, :200]),
+        ]
+        for call in calls * 25:
+            with contextlib.suppress(ValueError, IndexError, MemoryError):
+                call()
+        print("alive")
+    """
+    assert run_python(code, env=os.environ | {"FASTMETRIC_BACKEND": compiled}) == "alive"

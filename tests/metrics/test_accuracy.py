@@ -97,3 +97,13 @@ def test_haversine_nearby_and_at_the_antipode(compiled):
     with mp.workdps(60):
         expected = list(map(truth, exact(x), exact(y)))
     np.testing.assert_allclose(fm.cdist(x, y, "haversine").diagonal(), expected, rtol=1e-12)
+
+
+def test_a_given_covariance_on_many_rows_far_from_the_origin(compiled):
+    rng = np.random.default_rng(0)
+    x, root = 1.7e9 + rng.normal(size=(80, 6)), rng.normal(size=(9, 6))
+    values, expected = (
+        f(rows, rows, "mahalanobis", VI=root.T @ root)
+        for f, rows in ((fm.cdist, x), (fm.reference.cdist, x - 1.7e9))
+    )
+    np.testing.assert_allclose(values, expected, rtol=1e-12)

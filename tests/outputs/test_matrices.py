@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial import distance
 
 import fastmetric as fm
@@ -106,3 +107,9 @@ def test_squareform(side, dtype, backend, small_cells):
 def test_squareform_refuses(bad):
     with pytest.raises(ValueError, match="D "):
         fm.squareform(bad)
+
+
+def test_squareform_reads_masked_and_sparse_input():
+    square = fm.squareform([1.0, 0, 3])
+    assert_same(fm.squareform(sparse.csr_array(square)), np.array([1.0, 0, 3]))
+    assert np.isnan(fm.squareform(np.ma.masked_equal([1.0, -999, 3], -999))[0, 2])
