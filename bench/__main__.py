@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import fastmetric as fm
-from bench import groups, limits, scale, scoreboard, sweep
+from bench import groups, limits, report, scale, scoreboard, sweep
 
 RESULTS = Path(__file__).with_name("results.json")
 PACKAGES = "numpy", "scipy", "scikit-learn", "faiss-cpu", "numkong", "simsimd"
@@ -62,14 +62,14 @@ def main() -> None:
     found: Any
     if options.part == "scoreboard":
         found = scoreboard.run(options.k, options.backend, options.threads)
-        show([scoreboard.HEADINGS, *scoreboard.lines(found)])
+        show(list(report.scoreboard(found)))
     else:
         show(found := [HEADINGS[options.part], *measure(options)])
     if options.save:
-        saved = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+        saved = json.loads(RESULTS.read_text("utf-8")) if RESULTS.exists() else {}
         name = " ".join(map(str, filter(None, [options.part, options.backend, options.threads])))
         saved |= {"machine": machine(), name: found}
-        RESULTS.write_text(json.dumps(saved, ensure_ascii=False, indent=1) + "\n")
+        RESULTS.write_text(json.dumps(saved, ensure_ascii=False, indent=1) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 import fastmetric as fm
 from bench import data
-from bench.scoreboard import duration
+from bench.report import duration
 from bench.sweep import seconds
 from fastmetric.types import Array
 

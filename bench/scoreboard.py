@@ -5,14 +5,10 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import fastmetric as fm
-from bench.workloads import OURS
-
-Row = dict[str, Any]
+from bench.report import Row
 
 
 def environment(backend: str, threads: int | None) -> dict[str, str]:
@@ -45,29 +41,3 @@ def run(select: str = "", backend: str = "", threads: int | None = None) -> dict
         known = rows.setdefault(info["workload"], {}).setdefault(info["contender"], facts)
         known["ms"] = min(known["ms"], facts["ms"])
     return rows
-
-
-def duration(ms: float) -> str:
-    return f"{ms * 1e3:.3g} µs" if ms < 0.1 else f"{ms:.3g} ms" if ms < 999 else f"{ms / 1e3:.3g} s"
-
-
-def error(facts: Row) -> str:
-    return "" if "error" not in facts else f"{facts['error']:.0e}" if facts["error"] else "0"
-
-
-HEADINGS = "workload", "time", "error", "peer", "time", "error", "ratio", "target"
-
-
-def lines(rows: dict[str, Row]) -> Iterator[tuple[str, ...]]:
-    """A line for each workload and peer."""
-    for name, row in rows.items():
-        ours = row[OURS]
-        peers = {peer: facts for peer, facts in row.items() if peer != OURS}
-        first = name, duration(ours["ms"]), error(ours)
-        for peer, facts in peers.items():
-            ratio, target = facts["ms"] / ours["ms"], facts.get("target", 0)
-            aim = f"{target:.3g}x{' missed' * (ratio < target)}" if target else ""
-            yield *first, peer, duration(facts["ms"]), error(facts), f"{ratio:.2f}x", aim
-            first = "", "", ""
-        if not peers:
-            yield *first, *[""] * 5

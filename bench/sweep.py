@@ -19,7 +19,7 @@ import sklearn.metrics
 from scipy.spatial import distance as scipy_distance
 
 import fastmetric as fm
-from bench.scoreboard import duration
+from bench.report import duration
 from fastmetric import command, distance
 from fastmetric import dask as our_dask
 from fastmetric import sklearn as our_sklearn

@@ -8,7 +8,8 @@ import tracemalloc
 import pytest
 
 from bench.peers import Lazy
-from bench.workloads import OURS, WORKLOADS
+from bench.report import OURS
+from bench.workloads import WORKLOADS
 
 TURNS, SECONDS = 3, 0.25
 """Contenders take turns of about this length, so that a noisy spell hits them alike."""

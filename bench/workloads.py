@@ -8,11 +8,10 @@ import numpy as np
 
 import fastmetric as fm
 from bench import data, peers
+from bench.report import OURS
 from fastmetric import distance
 from fastmetric.engine.limits import default_threads
 from fastmetric.types import Array
-
-OURS = "fastmetric"
 
 
 class Workload(NamedTuple):
