@@ -73,7 +73,10 @@ def _parameter(text: str) -> tuple[str, Any]:
 
 def matrix(options: argparse.Namespace) -> None:
     """Write the matrix between the rows of two .npy files, or of one with itself."""
-    metric = fm.Metric(options.metric, **dict(map(_parameter, options.parameter)))
+    x, params = _load(options.X), dict(map(_parameter, options.parameter))
+    if "missing" in params and x.dtype.kind in "SU":
+        params["missing"] = x.dtype.type(str(params["missing"])).item()
+    metric = fm.Metric(options.metric, **params)
     keywords = {
         "out": options.out,
         "dtype": options.dtype,
@@ -81,9 +84,9 @@ def matrix(options: argparse.Namespace) -> None:
         "progress": sys.stderr.isatty(),
     }
     if not options.condensed:
-        fm.cdist(_load(options.X), options.Y and _load(options.Y), metric, **keywords)
+        fm.cdist(x, options.Y and _load(options.Y), metric, **keywords)
     elif options.Y is None:
-        fm.pdist(_load(options.X), metric, **keywords)
+        fm.pdist(x, metric, **keywords)
     else:
         raise ValueError("--condensed takes one input file")
 

@@ -5,13 +5,14 @@ unless `threads` says otherwise, since Dask already runs a task on every core.
 """
 
 import itertools
+import uuid
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastmetric.engine.fallback import best_first
-from fastmetric.engine.job import Job
+from fastmetric.engine.job import Job, spans
 from fastmetric.extras import require
 from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.operands.arrays import as_matrix
@@ -19,14 +20,14 @@ from fastmetric.outputs.matrices import cdist as local_cdist
 from fastmetric.outputs.neighbours import Neighbors, checked_k, nearest
 from fastmetric.outputs.pairs import Pairs, close_pairs, pair_limit, sorted_pairs, too_many
 from fastmetric.outputs.plan import plan
-from fastmetric.types import Array
+from fastmetric.types import Array, Operand
 
 dask, da = require("dask", "dask"), require("dask.array", "dask")
 
 __all__ = ["cdist", "knn", "within"]
 
 CHUNK_ROWS = 4096
-"""The rows in each chunk of a NumPy array."""
+"""The rows in each chunk of what is not a Dask array."""
 
 
 class _Chunk(NamedTuple):
@@ -60,15 +61,17 @@ class _Problem:
     """Two arrays in chunks of whole rows, and a metric that is fitted once for all of them."""
 
     def __init__(self, X: Any, Y: Any, metric: Metric, dtype: Any, sample_x: bool) -> None:
-        self.x = _in_rows(X, "X", metric)
-        self.y = self.x if Y is None else _in_rows(Y, "Y", metric)
-        self.shape = self.x.shape[0], self.y.shape[0]
-        no_x, no_y = (np.empty((0, v.shape[1]), v.dtype) for v in (self.x, self.y))
-        x, y = metric.read(no_x, no_y, ("X", "Y"))
-        sample = [self.x, self.y] if sample_x and Y is not None else [self.y]
-        self.y_chunks = _chunks(self.y)
-        self.metric = metric.frozen([_Streamed(array) for array in sample])
-        self.dtype = plan(self.metric_for(slice(0, 0)), x, y, dtype, (y,)).dtype
+        x, y = metric.read(_stand_in(X, "X"), _stand_in(Y, "Y"), ("X", "Y"))
+        self.x = _in_chunks(X, x)
+        self.y = self.x if Y is None else _in_chunks(Y, y)
+        self.shape, self.y_chunks = (self.x.shape[0], self.y.shape[0]), _chunks(self.y)
+        sample: list[Any] = [
+            _Streamed(chunked) if isinstance(given, da.Array) else own
+            for given, own, chunked in ((X, x, self.x), (Y, y, self.y))
+            if given is not None
+        ]
+        self.metric = metric.frozen(sample if sample_x else sample[-1:])
+        self.dtype = plan(self.metric_for(slice(0, 0)), x[:0], y[:0], dtype, (y,)).dtype
 
     def metric_for(self, columns: slice) -> Metric:
         return self.metric.for_columns(columns, self.shape[1])
@@ -90,14 +93,38 @@ def _chunks(array: Any) -> list[_Chunk]:
     return [_Chunk(rows, data) for rows, data in parts if rows.stop > rows.start]
 
 
-def _in_rows(data: Any, name: str, metric: Metric) -> Any:
+def _stand_in(data: Any, name: str) -> Any:
+    """For a Dask array, one without rows that passes the same checks."""
     if not isinstance(data, da.Array):
-        return da.from_array(np.asarray(metric.read(data, None, (name, name))[0]), (CHUNK_ROWS, -1))
+        return data
     if data.ndim != 2:
         raise ValueError(f"{name} must be 2-dimensional, but has shape {data.shape}")
     if np.isnan(data.shape).any():
         raise ValueError(f"{name} has chunks of unknown size; call its compute_chunk_sizes() first")
-    return data.rechunk({1: -1})
+    return np.empty((0, data.shape[1]), data.dtype)
+
+
+def _in_chunks(given: Any, operand: Operand) -> Any:
+    """A Dask array of whole rows. The chunks of bits, sparse rows and tables keep their form."""
+    if isinstance(given, da.Array):
+        return given.rechunk({1: -1})
+    parts = [operand[rows] for rows in spans(operand.shape[0], CHUNK_ROWS)] or [operand]
+    name = f"rows-{uuid.uuid4().hex}"
+    chunks = tuple(part.shape[0] for part in parts), operand.shape[1:]
+    graph = {(name, i, 0): part for i, part in enumerate(parts)}
+    return da.Array(graph, name, chunks, operand.dtype)
+
+
+def _computed(tasks: list[Any], progress: bool) -> tuple[Any, ...]:
+    if progress:
+        from tqdm.dask import TqdmCallback
+
+        with TqdmCallback(unit="task"):  # a local scheduler computes here
+            tasks = dask.persist(*tasks)
+        distributed = require("distributed", "dask")
+        if futures := distributed.futures_of(tasks):
+            distributed.progress(futures)
+    return tuple(dask.compute(*tasks))
 
 
 def _job(x: Any, y: Any, metric: Metric, dtype: Any) -> Job:
@@ -110,7 +137,7 @@ def _block(x: Any, y: Any, columns: Array, problem: tuple[Metric, int, Any, int]
     own = metric.for_columns(
         slice(columns[0], columns[-1] + 1) if len(columns) else slice(0), count
     )
-    return local_cdist(x, y, own, dtype=dtype, threads=threads)
+    return local_cdist(x[0], y[0], own, dtype=dtype, threads=threads)
 
 
 def cdist(
@@ -134,7 +161,7 @@ def cdist(
     return da.blockwise(
         _block, "ij", p.x, "ia", p.y, "jb", columns, "j",
         problem=(p.metric, p.shape[1], p.dtype, threads),
-        concatenate=True, align_arrays=False, meta=np.empty((0, 0), p.dtype),
+        align_arrays=False, meta=np.empty((0, 0), p.dtype),
     )  # fmt: skip
 
 
@@ -157,6 +184,7 @@ def knn(
     metric: MetricLike = "euclidean",
     dtype: Any = None,
     threads: int = 1,
+    progress: bool = False,
     **params: Any,
 ) -> Neighbors:
     """`fastmetric.knn`, computed chunk by chunk and merged. k may exceed a chunk.
@@ -179,7 +207,7 @@ def knn(
             ]
         bands += found
     empty = np.empty((0, k), p.dtype), np.empty((0, k), np.int64)
-    return Neighbors(*map(np.vstack, zip(empty, *dask.compute(*bands))))
+    return Neighbors(*map(np.vstack, zip(empty, *_computed(bands, progress))))
 
 
 def _close(
@@ -204,6 +232,7 @@ def within(
     dtype: Any = None,
     max_pairs: int | None = None,
     threads: int = 1,
+    progress: bool = False,
     **params: Any,
 ) -> Pairs:
     """`fastmetric.within`, computed chunk by chunk and gathered.
@@ -225,5 +254,5 @@ def within(
     found.append((np.empty(0, np.int64), np.empty(0, p.dtype)))
     while len(found) > 1:  # a tree, so that too many pairs are noticed before all are found
         found = [dask.delayed(_joined)(found[i : i + 8], most) for i in range(0, len(found), 8)]
-    places, values = dask.compute(*found)[0]
+    places, values = _computed(found, progress)[0]
     return sorted_pairs(places, values, p.shape, upper)

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastmetric.extras import require
 from fastmetric.groups.members import Grouping
+from fastmetric.metrics.parameters import whole_number
 from fastmetric.operands.arrays import as_array, as_numbers
 from fastmetric.types import Array
 
@@ -49,20 +50,23 @@ def heatmap(
     """
     values = as_numbers(as_array(D, "D"), "D")
     n = math.isqrt(2 * len(values)) + 1 if values.ndim == 1 else len(np.atleast_1d(values))
-    if values.shape not in ((n, n), (n * (n - 1) // 2,)) or n == 0 or max_size < 1:
+    if values.shape not in ((n, n), (n * (n - 1) // 2,)) or n == 0:
         raise ValueError(f"D must be a square or a condensed matrix, but has shape {values.shape}")
-    if labels is not None and len(labels) != n:
-        raise ValueError(f"labels has {len(labels)} entries, but D has {n} rows")
+    for name, given in ("labels", labels), ("groups", groups):
+        if given is not None and len(given) != n:
+            raise ValueError(f"{name} has {len(given)} entries, but D has {n} rows")
+    side = min(n, whole_number("max_size", max_size, 1))
     grouping = None if groups is None else Grouping.by_labels(groups, n)
     order = np.arange(n) if grouping is None else np.arange(n)[grouping.order()]
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
-    extent = -0.5, n - 0.5, n - 0.5, -0.5
-    image = ax.imshow(_reduced(values, order, min(n, max_size)), extent=extent, **style)
+    edges, upward = (-0.5, n - 0.5), style.setdefault("origin", "upper") == "lower"
+    extent = *edges, *(edges if upward else edges[::-1])
+    image = ax.imshow(_reduced(values, order, side), extent=extent, **style)
     if colorbar:
         ax.figure.colorbar(image, ax=ax)
     if labels is not None:
         shown = np.arange(0, n, -(-n // MOST_LABELS))
-        _name_rows(ax, shown, np.asarray(labels)[order[shown]])
+        _name_rows(ax, shown, np.fromiter(labels, object)[order[shown]])
     if grouping is not None and len(grouping.names) <= MOST_LABELS:
         for edge in grouping.ends[:-1] - 0.5:
             ax.axhline(edge, color="white", linewidth=0.8)

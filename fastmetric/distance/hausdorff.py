@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastmetric.operands.arrays import as_matrix, as_numbers
+from fastmetric.operands.frames import column_names
+from fastmetric.operands.gateway import read
 from fastmetric.outputs.neighbours import knn
 
 
@@ -18,7 +19,8 @@ def directed_hausdorff(u: Any, v: Any, rng: Any = 0, *, seed: Any = None) -> tup
     >>> directed_hausdorff([[0], [5]], [[1], [2]])
     (3.0, 1, 1)
     """
-    u, v = as_numbers(as_matrix(u, "u"), "u"), as_numbers(as_matrix(v, "v"), "v")
+    names = column_names(u)
+    u, v = np.asarray(read(u, "u", "real")), np.asarray(read(v, "v", "real", names))
     if u.shape[1] != v.shape[1]:
         raise ValueError("u and v need to have the same number of columns")
     if not len(u) or not len(v):
@@ -30,7 +32,8 @@ def directed_hausdorff(u: Any, v: Any, rng: Any = 0, *, seed: Any = None) -> tup
         return math.nan, *(0 if g is None else int(g.argmax()) for g in gaps)  # type: ignore[return-value]
     source = rng if seed is None else seed
     if not hasattr(source, "permutation"):
-        source = np.random.RandomState(source)
+        legacy = isinstance(source, int | np.integer) and source < 2**32
+        source = np.random.RandomState(source) if legacy else np.random.default_rng(source)
     rows, columns = source.permutation(len(u)), source.permutation(len(v))
     # A few rows of v bound each distance from above, and a few whole searches bound the answer
     # from below. Most rows of u drop out long before they have met all of v.

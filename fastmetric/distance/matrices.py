@@ -25,8 +25,10 @@ def _metric(metric: MetricLike, kwargs: dict[str, Any], out: Any, *data: Any) ->
         raise ValueError("out must be a C-contiguous array of float64")
     if isinstance(metric, str):
         metric = metric.lower().removeprefix("test_")
-    elif getattr(metric, "__module__", None) in _MODULES and "centered" not in kwargs:
+    elif getattr(metric, "__module__", None) in _MODULES:
         metric = metric.__name__  # type: ignore[union-attr]
+    if metric == "correlation" and not kwargs.pop("centered", True):
+        metric = "cosine"
     chosen = as_metric(metric, kwargs)
     return with_fuzzy_bits(chosen, *data) if chosen.name == "dice" else chosen
 

@@ -14,7 +14,8 @@ from fastmetric.metrics import spread
 from fastmetric.metrics.arithmetic import unit
 from fastmetric.metrics.parameters import CHECKS, numbers, square_matrix
 from fastmetric.metrics.registry import nearest_names
-from fastmetric.operands.arrays import numbered_blocks
+from fastmetric.operands.arrays import exact_float, numbered_blocks
+from fastmetric.operands.frames import feature_names, matched
 from fastmetric.outputs.matrices import cdist
 from fastmetric.outputs.results import allocate
 from fastmetric.types import Array, Operand
@@ -99,24 +100,19 @@ class Gaussians:
         if p == 0:
             raise ValueError(f"the method {method!r} needs at least one feature")
         covariances = allocate((count, p, p), np.dtype(float), "use fewer features", np.zeros)
-        origins, offsets = (
-            np.vstack([np.asarray(rows[:1], float) for rows in groups]),
-            np.zeros((count, p)),
-        )
-        units = np.ones(p)
+        wide = exact_float(groups)
+        origins: Array = np.vstack([np.asarray(rows[:1], wide) for rows in groups])
+        offsets, units = np.zeros((count, p)), np.ones(p)
         if method != "euclid_mahalanobis":
-            sample = np.vstack([origins, *(np.asarray(rows[:8], float) for rows in groups[:8])])
+            sample = np.vstack([origins, *(rows[:8] for rows in groups[:8])], dtype=float)
             units = unit(np.fmax.reduce(np.abs(sample), axis=0))
             units[(units > 1e-60) & (units < 1e60)] = 1
         scaled = (units != 1).any()
         with np.errstate(invalid="ignore", over="ignore"):
             for rows, origin, offset, scatter in zip(groups, origins, offsets, covariances):
                 for place, block in numbered_blocks(rows):
-                    block = (
-                        (block - origin) / units
-                        if scaled
-                        else np.subtract(block, origin, dtype=float)
-                    )
+                    block = block - origin
+                    block = np.asarray(block / units if scaled else block, float)
                     mean = np.einsum("ij->j", block) / len(block)
                     block -= mean
                     scatter += block.T @ block
@@ -165,7 +161,7 @@ class Gaussians:
 
         def work(first: int, last: int) -> None:
             for own in spans(len(out), max(1, STACK // ((last - first) * p))):
-                gaps = points[first:last] - self.origins[own, None]
+                gaps = np.asarray(points[first:last] - self.origins[own, None], float)
                 if offsets is not None:
                     gaps += offsets[first:last] - self.offsets[own, None]
                 with np.errstate(invalid="ignore"):
@@ -185,7 +181,7 @@ class Gaussians:
         self.whiten()
         with progress_bar(run.progress, n * count) as advance:
             for rows in spans(n, max(1, 32 * STACK // max(count, len(self.units)))):
-                points = np.asarray(queries[rows], float)
+                points: Array = np.asarray(queries[rows], exact_float([queries[rows]]))
                 points = points / self.units if (self.units != 1).any() else points
                 yield rows, np.sqrt(self._squares(points, None, run.threads))
                 advance(len(points) * count)
@@ -219,7 +215,9 @@ class Gaussians:
         return _factored(self.covariances, np.zeros_like(self.offsets))[1]
 
     def _pairs(self, a: Array, b: Array, logs: Array | None) -> Array:
-        gaps = (self.origins[a] - self.origins[b]) + (self.offsets[a] - self.offsets[b])
+        gaps = np.asarray(self.origins[a] - self.origins[b], float) + (
+            self.offsets[a] - self.offsets[b]
+        )
         first, second, identity = self.covariances[a], self.covariances[b], np.eye(gaps.shape[1])
         if self.roots is not None:
             stacked = np.hstack(
@@ -284,28 +282,27 @@ def gaussian_distance(
     """
     if (method := str(method).lower()) not in METHODS:
         raise ValueError(f"unknown method {method!r}; {nearest_names(method, METHODS)}")
+    names = next(filter(None, map(feature_names, (mean1, cov1, mean2, cov2))), None)
+
+    def in_order(name: str, given: Any, values: Array) -> Array:
+        own = feature_names(given)
+        return values[np.ix_(*[matched(own, names, name)] * values.ndim)] if own else values
+
     means = [
-        np.atleast_1d(numbers(name, v, (1, 0))) for name, v in (("mean1", mean1), ("mean2", mean2))
+        in_order(name, mean, np.atleast_1d(numbers(name, mean, (1, 0))))
+        for name, mean in (("mean1", mean1), ("mean2", mean2))
     ]
-    given = {"cov1": square_matrix("cov1", cov1), "cov2": square_matrix("cov2", cov2)}
+    given = {
+        name: in_order(name, cov, square_matrix(name, cov))
+        for name, cov in (("cov1", cov1), ("cov2", cov2))
+    }
     if len({len(v) for v in (*means, *given.values())}) != 1 or not len(means[0]):
         shapes = ", ".join(str(v.shape) for pair in zip(means, given.values()) for v in pair)
         raise ValueError(f"the means and covariances must have one size, but have shapes {shapes}")
     roots = [spread.square_root(cov, name) for name, cov in given.items()]
-    origins = np.array(means)
-    moments = (
-        origins,
-        np.where(np.isfinite(origins), 0, math.nan),
-        np.array([c / 2 + c.T / 2 for c in given.values()]),
-    )
-    names = "the first Gaussian", "the second Gaussian"
-    both = Gaussians(
-        method,
-        checked_s(method, params),
-        names,
-        moments,
-        np.ones(len(means[0])),
-        np.ones(2),
-        roots.__getitem__,
-    )
+    origins, covariances = np.array(means), np.array([c / 2 + c.T / 2 for c in given.values()])
+    moments = origins, np.where(np.isfinite(origins), 0, math.nan), covariances
+    subjects, s = ("the first Gaussian", "the second Gaussian"), checked_s(method, params)
+    units = np.ones(len(means[0]))
+    both = Gaussians(method, s, subjects, moments, units, np.ones(2), roots.__getitem__)
     return float(both.from_groups(both, Run(1))[0, 1])

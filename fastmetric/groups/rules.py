@@ -6,11 +6,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from fastmetric.engine import backends
-from fastmetric.engine.job import Job
+from fastmetric.engine.job import Job, spans
 from fastmetric.groups.members import Grouping
 from fastmetric.groups.reductions import Reduction, Run, pooled, pooled_best, reduce_rows, slabs
 from fastmetric.metrics.metric import Metric
-from fastmetric.operands.arrays import numbered_blocks
+from fastmetric.operands.arrays import exact_float, numbered_blocks
+from fastmetric.outputs.matrices import cdist
 from fastmetric.outputs.parts import matrix_parts
 from fastmetric.outputs.plan import plan
 from fastmetric.types import Array, Operand
@@ -103,47 +104,75 @@ class Templates:
     def __init__(self, method: str, metric: Metric, x: Operand, groups: Grouping, run: Run) -> None:
         self.sizes, self.ward, self.metric = groups.sizes, method == "ward", metric
         self.undefined = np.zeros(len(self.sizes), bool)
+        self.missed: Array | None = None
         if method == "medoid":
             chosen, self.undefined = _medoids(metric, x, groups, run)
             self.rows, self.metric = x[chosen], metric.for_columns(chosen, x.shape[0])
-        else:
-            self.rows = _means(x, groups, skip_gaps=metric.name == "nan_euclidean")
+            return
+        self.rows, missed = _means(x, groups, skip_gaps=metric.name == "nan_euclidean")
+        if metric.definition.of_differences and missed.any():
+            # Below its limit, a value would show what rounding the group's mean has lost.
+            self.missed, self.limits = missed, self._of_gaps(missed * 2e12)
 
-    def _parts(self, x: Operand, sizes: Any, run: Run, metric: Metric) -> Parts:
+    def _of_gaps(self, gaps: Array) -> Array:
+        return cdist(np.asarray(gaps, float), np.zeros((1, gaps.shape[1])), self.metric)[:, 0]
+
+    def _refine(self, values: Array, x: Operand, other: "Templates | None", rows: slice) -> None:
+        """Compute the values that are near a mean again, from its unrounded differences."""
+        near, theirs = np.zeros(values.shape, bool), None if other is None else other.missed
+        if self.missed is not None:
+            near |= values < self.limits
+        if other is not None and theirs is not None:
+            near |= values < other.limits[rows, None]
+        places = np.flatnonzero(near)
+        for some in spans(len(places), PART_BYTES // 64 // x.shape[1] + 1) if len(places) else ():
+            i, j = np.divmod(places[some], values.shape[1])
+            gaps = np.asarray(x[rows][i], exact_float([x[rows][i]])) - self.rows[j]
+            gaps += 0 if theirs is None else theirs[rows][i]
+            values[i, j] = self._of_gaps(gaps if self.missed is None else gaps - self.missed[j])
+
+    def _parts(self, x: Operand, other: "Templates | None", run: Run, metric: Metric) -> Parts:
         for rows, values in matrix_parts(job_for(metric, x, self.rows), PART_BYTES, *run):
+            self._refine(values, x, other, rows)
             if self.ward:
-                own = sizes if np.ndim(sizes) == 0 else sizes[rows, None]
                 values *= values
-                values *= own * self.sizes / (own + self.sizes)
+                values /= 1 / self.sizes + (1 if other is None else 1 / other.sizes[rows, None])
             values[:, self.undefined] = np.nan
             yield rows, values
 
     def from_queries(self, queries: Operand, run: Run, logarithms: bool = False) -> Parts:
-        return self._parts(
-            queries, 1, run, self.metric.in_logarithms() if logarithms else self.metric
-        )
+        metric = self.metric.in_logarithms() if logarithms else self.metric
+        return self._parts(queries, None, run, metric)
 
     def from_groups(self, other: "Templates", run: Run) -> Array:
-        parts = [values for _, values in self._parts(other.rows, other.sizes, run, self.metric)]
+        parts = [values for _, values in self._parts(other.rows, other, run, self.metric)]
         values = parts[0] if len(parts) == 1 else np.vstack(parts)
         values[other.undefined] = np.nan
         return values
 
 
-def _means(x: Operand, groups: Grouping, skip_gaps: bool) -> Array:
-    """Measured from one member, a constant column is exact and an offset costs no digits."""
+def _means(x: Operand, groups: Grouping, skip_gaps: bool) -> tuple[Array, Array]:
+    """The means, and what rounding them has lost. They are measured from one member."""
     member = np.empty(len(groups.sizes), np.intp)
     member[groups.codes] = np.arange(len(groups.codes))
-    origins = np.nan_to_num(np.asarray(x[member], np.float64, order="C"), posinf=0, neginf=0)
+    origins: Array = np.asarray(x[member], exact_float([x]), order="C")
+    origins = np.where(np.isfinite(origins), origins, 0)
     sums, gaps = np.zeros((2, *origins.shape))
     for rows, block in numbered_blocks(x):
-        block, codes = np.require(block, np.float64, ["C", "A"]), groups.codes[rows]
+        codes, starts = groups.codes[rows], origins
         if skip_gaps:
             np.add.at(gaps, codes, np.isnan(block))
             block = np.where(np.isnan(block), origins[codes], block)
-        backends.kernels.add_by_group(block, codes, origins, sums)
+        if origins.dtype != np.float64:
+            block, starts = block - origins[codes], np.zeros(origins.shape)
+        backends.kernels.add_by_group(
+            np.require(block, np.float64, ["C", "A"]), codes, starts, sums
+        )
     with np.errstate(invalid="ignore"):
-        return np.asarray(origins + sums / (groups.sizes[:, None] - gaps))
+        offsets = sums / (groups.sizes[:, None] - gaps)
+        means = (origins + offsets).astype(float)
+        missed = (origins - means) + offsets
+    return means, np.where(np.isfinite(missed), missed, 0).astype(float)
 
 
 def _medoids(metric: Metric, x: Operand, given: Grouping, run: Run) -> tuple[Array, Array]:

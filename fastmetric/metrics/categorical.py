@@ -156,6 +156,7 @@ def _register(
             partial(_formula, parts, empty),
             coded=partial(_recipe, parts, empty),
             kind="categorical",
+            check=symbols.check_missing,
             range=(0.0, math.inf if counts else 1.0),
             similarity=similarity,
             counts=counts,

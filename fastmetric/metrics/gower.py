@@ -1,5 +1,6 @@
 """Gower's distance for mixed tables. Each column is encoded as numbers, with a scale."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,12 +15,14 @@ from fastmetric.metrics.spread import column_statistics
 from fastmetric.operands import symbols
 from fastmetric.operands.arrays import holds_exactly
 from fastmetric.operands.codes import alphabet, looked_up
-from fastmetric.operands.frames import Column
+from fastmetric.operands.frames import Column, feature_names
 from fastmetric.operands.tables import Table, quantities
 from fastmetric.types import Array, Operand
 
 KINDS = ("numeric", "ordinal", "nominal", "asymmetric")
 SECOND = np.timedelta64(1, "s")
+UNSEEN = 2.0**32
+"""Beyond the number of any level."""
 
 
 class Field(NamedTuple):
@@ -33,8 +36,8 @@ class Field(NamedTuple):
 
 
 def _by_column(name: str, value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
+    if isinstance(value, Mapping) or feature_names(value):
+        return dict(value.items())
     if isinstance(value, str) or not hasattr(value, "__len__"):
         raise TypeError(f"{name} must be a dict by column, or have an entry for each column")
     return list(value)
@@ -58,7 +61,7 @@ def _field(place: int, columns: list[Column], kind: str | None) -> Field:
     """From the same column of each table."""
     if kind is not None and kind not in KINDS:
         raise ValueError(f"a kind must be one of {', '.join(KINDS)}, not {kind!r}")
-    levels = next((c.levels for c in columns if c.levels is not None), None)
+    levels = max((c.levels for c in columns if c.levels is not None), key=len, default=None)
     if kind is None and any(c.categorical or c.values.dtype == bool for c in columns):
         kind = "nominal" if levels is None else "ordinal"
     if kind == "ordinal":
@@ -103,7 +106,7 @@ def _encoded(field: Field, columns: list[Column]) -> list[Array]:
     codes, present = np.arange(len(known), dtype=float), ~symbols.gaps(known)
     if field.levels is not None:  # an unseen level lies more than the whole range from any other
         ranks = symbols.positions(known, field.levels)
-        codes = np.where(ranks < 0, (codes + 2) * 2.0**32, ranks)
+        codes = np.where(ranks < 0, (codes + 2) * UNSEEN, ranks)
     elif field.kind == "asymmetric":
         if known.dtype.kind in "UST" or any(isinstance(v, str | bytes) for v in known.tolist()):
             raise TypeError(
@@ -145,7 +148,10 @@ def _fit(operands: Sequence[Operand], w: Array | None, kinds: Any, ranges: Any) 
         fields.sort(key=lambda field: field.kind == "asymmetric")
     order = [field.place for field in fields] if fields else list(range(features))
     kind = np.array([field.kind for field in fields] if fields else ["numeric"] * features)
-    columns = column_statistics(_encode(operands, fields))
+    encoded: list[Any] = _encode(operands, fields)
+    for rows, j in itertools.product(encoded, np.flatnonzero(kind == "ordinal")):
+        rows[rows[:, j] > UNSEEN, j] = np.nan
+    columns = column_statistics(encoded)
     half_range = np.nan_to_num(columns.high / 2 - columns.low / 2)
     scales = np.divide(0.5, half_range, 1.0 * (kind != "numeric"), where=half_range > 0)
     given = _per_column("ranges", ranges, names)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastmetric.metrics.parameters import CHECKS, check_lengths, check_per_row
+from fastmetric.metrics.parameters import CHECKS, PER_FEATURE, check_lengths, check_per_row
 from fastmetric.metrics.registry import REQUIRED, Axiom, Definition, lookup, nearest_names
-from fastmetric.operands.frames import column_names
+from fastmetric.operands.frames import column_names, feature_names
 from fastmetric.operands.gateway import read, read_pair
 from fastmetric.types import Array, Operand
 
@@ -16,6 +16,7 @@ from fastmetric.types import Array, Operand
 class Metric:
     """A metric's name and parameters, accepted wherever a name is. It can be pickled.
 
+    A parameter given as a pandas series or frame is matched by name to the columns of frames.
     A function of two rows may stand in for the name; its parameters are passed on to it.
 
     >>> m = Metric("minkowski", p=0.5)
@@ -24,9 +25,11 @@ class Metric:
     """
 
     def __init__(self, name: str | Callable[..., Any], /, **params: Any) -> None:
+        self._named: list[Any] | None = None
         if isinstance(name, str):
             self.definition = lookup(name)
             self.params = _checked(self.definition, params)
+            self._named = _named_features(params) if params else None
             self._source: tuple[Any, dict[str, Any]] = self.definition.name, self.params
         elif callable(name):
             self.definition, self.params = _user_definition(name, params), {}
@@ -34,7 +37,8 @@ class Metric:
         else:
             raise TypeError(f"metric must be a name, a Metric or a function, not {name!r}")
         self._fitted: tuple[int, dict[str, Any]] | None = None
-        self._columns: list[Any] | None = None
+        self.columns = self._named
+        """The names that a frame's columns are matched to, if the metric knows any."""
 
     @property
     def name(self) -> str:
@@ -74,12 +78,15 @@ class Metric:
         array([[5.]])
         """
         unfitted = copy.copy(self)
-        unfitted._fitted, unfitted._columns = None, column_names(X)
-        return unfitted.frozen([read(X, "X", self.kind)])
+        unfitted._fitted, unfitted.columns = None, self._named or column_names(X)
+        rows = read(X, "X", self.kind, self._named)
+        if rows.shape[0] == 0 and self.definition.fit is not None:
+            raise ValueError("X has no rows to fit the metric to")
+        return unfitted.frozen([rows])
 
     def read(self, first: Any, second: Any, names: tuple[str, str]) -> tuple[Operand, Operand]:
         """Two arguments as operands. Without a second, the first is given twice."""
-        return read_pair(first, second, names, self.kind, self._columns)
+        return read_pair(first, second, names, self.kind, self.columns)
 
     def frozen(self, operands: Sequence[Operand]) -> "Metric":
         """This metric if it is fitted, else one fitted to the operands together."""
@@ -134,11 +141,12 @@ class Metric:
 
     def __getstate__(self) -> dict[str, Any]:
         name, params = self._source
-        return {"name": name, "params": params, "fitted": self._fitted, "columns": self._columns}
+        names = self._named, self.columns
+        return {"name": name, "params": params, "fitted": self._fitted, "names": names}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Metric.__init__(self, state["name"], **state["params"])
-        self._fitted, self._columns = state["fitted"], state["columns"]
+        self._fitted, (self._named, self.columns) = state["fitted"], state["names"]
 
     def __repr__(self) -> str:
         name, params = self._source
@@ -171,6 +179,16 @@ def _checked(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
         if value is REQUIRED:
             raise TypeError(f"{definition.name} needs the parameter {name!r}")
     return params
+
+
+def _named_features(given: dict[str, Any]) -> list[Any] | None:
+    """The names that parameters carry: those of a pandas series or frame, or of an inner metric."""
+    for name, value in given.items():
+        if isinstance(value, Metric):
+            return value.columns
+        if name in PER_FEATURE and (names := feature_names(value)):
+            return names
+    return None
 
 
 def _user_definition(function: Callable[..., Any], params: dict[str, Any]) -> Definition:

@@ -34,6 +34,8 @@ def whole_number(name: str, value: Any, least: int) -> int:
 
 def numbers(name: str, value: Any, dimensions: tuple[int, ...]) -> Array:
     """A float64 copy, so that a later change to the caller's array changes no metric."""
+    if isinstance(value, dict):
+        raise TypeError(f"{name} must hold numbers in order; to name them, give a pandas Series")
     array = np.array(as_numbers(as_array(value, name), name), np.float64, order="C")
     if array.ndim not in dimensions:
         wanted = " or ".join(("one number", "a vector", "a matrix")[d] for d in dimensions)

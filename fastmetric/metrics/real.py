@@ -30,6 +30,7 @@ def _squared(features: int, w: Array | None, finish: str) -> Recipe:
     recipe=partial(_squared, finish="ROOT"),
     on_bits=unweighted(from_counts, finish="APART_ROOT"),
     triangle_inequality=True,
+    of_differences=True,
 )
 def euclidean(x: Array, y: Array, w: Array | None = None) -> Array:
     return length(x - y if w is None else np.sqrt(w) * (x - y))
@@ -41,6 +42,7 @@ def euclidean(x: Array, y: Array, w: Array | None = None) -> Array:
     parameters=WEIGHTED,
     recipe=partial(_squared, finish="SUM"),
     on_bits=APART,
+    of_differences=True,
 )
 def sqeuclidean(x: Array, y: Array, w: Array | None = None) -> Array:
     return total((x - y) ** 2 if w is None else w * (x - y) * (x - y))
@@ -57,6 +59,7 @@ def _cityblock(features: int, w: Array | None) -> Recipe:
     recipe=_cityblock,
     on_bits=APART,
     triangle_inequality=True,
+    of_differences=True,
 )
 def cityblock(x: Array, y: Array, w: Array | None = None) -> Array:
     return total(np.abs(x - y), w)
@@ -76,6 +79,7 @@ def _chebyshev(features: int, w: Array | None) -> Recipe | None:
     parameters=WEIGHTED,
     recipe=_chebyshev,
     triangle_inequality=True,
+    of_differences=True,
 )
 def chebyshev(x: Array, y: Array, w: Array | None = None) -> Array:
     return peak(x - y if w is None else (x - y)[..., w > 0])
@@ -98,6 +102,7 @@ def _minkowski(features: int, p: float, w: Array | None) -> Recipe | None:
     parameters={"p": 2.0, "w": None},
     recipe=_minkowski,
     triangle_inequality=lambda p, w: p >= 1,
+    of_differences=True,
 )
 def minkowski(x: Array, y: Array, p: float, w: Array | None = None) -> Array:
     if p in (1, 2, math.inf):
@@ -112,6 +117,7 @@ def minkowski(x: Array, y: Array, p: float, w: Array | None = None) -> Array:
     "`max(2/3 cityblock, chebyshev)`: a cheap stand-in for Euclidean in few dimensions",
     recipe=lambda features: two_steps(features, "ABSOLUTE", "LARGEST", "OCTAGON", power=1),
     triangle_inequality=True,
+    of_differences=True,
 )
 def octagonal(x: Array, y: Array) -> Array:
     return np.asarray(np.maximum(cityblock(x, y) / 1.5, chebyshev(x, y)))
@@ -132,6 +138,7 @@ def _fit_variances(operands: Sequence[Operand], V: Array | None) -> dict[str, An
     fit=_fit_variances,
     recipe=lambda features, scales: whole_row(features, "SCALED_SQUARED", "ROOT", weights=scales),
     triangle_inequality=True,
+    of_differences=True,
 )
 def seuclidean(x: Array, y: Array, scales: Array) -> Array:
     return length((x - y) * scales)
@@ -153,7 +160,7 @@ def _whitened(features: int, whitener: Array, centre: Array | None) -> Recipe:
 
 
 def _whitening(operands: Sequence[Operand], mean: Array | None, whitener: Array) -> dict[str, Any]:
-    centre = spread.far_centre(operands[-1], whitener) if mean is None else mean
+    centre = spread.far_centre(operands[-1], whitener) if mean is None else mean.astype(float)
     return {"whitener": np.ascontiguousarray(whitener), "centre": centre}
 
 
@@ -176,6 +183,7 @@ def _fit_inverse(
     fit=_fit_inverse,
     recipe=_whitened,
     triangle_inequality=True,
+    of_differences=True,
 )
 def mahalanobis(x: Array, y: Array, whitener: Array, centre: Array | None) -> Array:
     return length(np.einsum("...k,jk->...j", x - y, whitener))
@@ -196,6 +204,7 @@ def _fit_shrunk(operands: Sequence[Operand], cov: Array | None) -> dict[str, Any
     fit=_fit_shrunk,
     recipe=_whitened,
     triangle_inequality=True,
+    of_differences=True,
 )
 def euclid_mahalanobis(x: Array, y: Array, whitener: Array, centre: Array | None) -> Array:
     return mahalanobis(x, y, whitener, centre)
@@ -239,10 +248,12 @@ def angular(features: int, w: Array | None = None, centred: bool = False, **fiel
 
 
 def direction(x: Array, w: Array | None, centred: bool) -> Array:
-    """The unit row, weighted and centred."""
+    """The unit row, weighted and centred. A row without features has none."""
+    if x.shape[-1] == 0:
+        return np.full((*x.shape[:-1], 1), np.nan)
     x = x / unit(peak(x))[..., None]
     w = np.ones(x.shape[-1]) if w is None else w / w.max(initial=0)
-    if centred and len(w):
+    if centred:
         x = x - x[..., [w.argmax()]]
         x = x - (total(x, w) / w.sum())[..., None]
     x = x * np.sqrt(w)
@@ -307,6 +318,7 @@ def haversine(x: Array, y: Array) -> Array:
 @metric(
     "Euclidean over the features present in both rows, times `sqrt(p / present)`; NaN if none is",
     recipe=lambda features: two_steps(features, "GAPPED_SQUARED", "PRESENT", "GAPPED_ROOT"),
+    of_differences=True,
 )
 def nan_euclidean(x: Array, y: Array) -> Array:
     present = ~(np.isnan(x) | np.isnan(y))

@@ -42,6 +42,8 @@ class Definition(NamedTuple):
     similarity: bool = False
     counts: bool = False
     """Whether values are whole numbers up to the number of features."""
+    of_differences: bool = False
+    """Whether a value depends on ``x - y`` alone, and grows with it."""
     parameters: Mapping[str, Any] = {}
     """The parameters, with their defaults."""
     symmetric: Axiom = True
@@ -139,7 +141,8 @@ def lookup(name: str) -> Definition:
             f"metric {name!r} could mean either {name + '_similarity'!r} or "
             f"{name + '_distance'!r}; say which"
         )
-    raise ValueError(f"Unknown Distance Metric: {name}; {nearest_names(name, _BY_NAME)}")
+    stem = name.removesuffix("_distance").removesuffix("_distances")
+    raise ValueError(f"Unknown Distance Metric: {name}; {nearest_names(stem, _BY_NAME)}")
 
 
 def nearest_names(name: str, valid: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetric.engine import backends
-from fastmetric.operands.arrays import row_blocks
+from fastmetric.operands.arrays import exact_float, row_blocks
 from fastmetric.types import Array, Operand
 
 EPSILON = 2.0**-52
@@ -25,9 +25,9 @@ class Columns(NamedTuple):
     """The root of the sum of squared deviations: exactly 0 for a constant column."""
 
 
-def _blocks(operands: Sequence[Operand], whole_rows: bool) -> Iterator[Array]:
+def _blocks(operands: Sequence[Operand], whole_rows: bool, base: Array | None) -> Iterator[Array]:
     for block in row_blocks(operands):
-        block = np.ascontiguousarray(block, np.float64)
+        block = np.ascontiguousarray(block if base is None else block - base, np.float64)
         if whole_rows and not (finite := np.isfinite(block)).all():
             block = block[finite.all(axis=1)]
         yield block if block.flags.aligned else block.copy()
@@ -37,21 +37,36 @@ def column_statistics(operands: Sequence[Operand], whole_rows: bool = False) -> 
     """With `whole_rows`, a row that has a gap is left out altogether."""
     kernels, features = backends.kernels, operands[0].shape[1]
     ranges, moments = np.full((2, features), np.nan), np.zeros((3, features))
-    for block in _blocks(operands, whole_rows):
+    base = None
+    if exact_float(operands) is np.longdouble:  # float64 holds only the differences of such numbers
+        start = next(row_blocks(operands), np.zeros((1, features))).astype(np.longdouble)
+        base = np.nan_to_num(np.fmin.reduce(start), posinf=0, neginf=0)
+    for block in _blocks(operands, whole_rows, base):
         kernels.widen_ranges(block, ranges)
     low, high = ranges[0], ranges[1]
     # Measured from the least value in units of a power of two, no square overflows or cancels.
     scales = np.ldexp(1.0, -np.frexp(np.fmax(np.fmax(-low, high), 2.0**-1000))[1])
     origins = low * scales
-    for block in _blocks(operands, whole_rows):
+    for block in _blocks(operands, whole_rows, base):
         kernels.add_moments(block, scales, origins, moments)
     mean = origins + moments[1]
     missed, deviation = (origins - mean) + moments[1], np.sqrt(moments[2])
-    return Columns(moments[0], low, high, mean / scales, missed / scales, deviation / scales)
+    mean, missed = mean / scales, missed / scales
+    if base is not None:
+        missed += mean - ((base + mean) - base)
+        low, high, mean = base + low, base + high, base + mean
+    return Columns(moments[0], low, high, mean, missed, deviation / scales)
+
+
+def _of_complete_rows(operands: Sequence[Operand]) -> Columns:
+    columns = column_statistics(operands, whole_rows=True)
+    if not columns.size.all() and any(operand.shape[0] for operand in operands):
+        raise ValueError("a covariance needs complete rows, but all have gaps; fill them")
+    return columns
 
 
 def _centred_blocks(operands: Sequence[Operand], columns: Columns) -> Iterator[Array]:
-    return (block - columns.mean - columns.missed for block in _blocks(operands, True))
+    return (block - columns.missed for block in _blocks(operands, True, columns.mean))
 
 
 def far_centre(operand: Operand, whitener: Array) -> Array | None:
@@ -60,10 +75,8 @@ def far_centre(operand: Operand, whitener: Array) -> Array | None:
         return None
     sample = np.sort(np.asarray(operand[:16], np.float64), axis=0)
     with np.errstate(all="ignore"):
-        far = (
-            np.abs(whitener @ sample[8]).sum()
-            > 100 * np.abs(whitener @ (sample[12] - sample[4])).sum()
-        )
+        middle, spread = np.abs([sample[8], sample[12] - sample[4]] @ whitener.T).sum(axis=1)
+        far = middle > 100 * spread
     return sample[8] if far and np.isfinite(sample[8]).all() else None
 
 
@@ -94,7 +107,7 @@ def whiten_covariance(cov: Array, subject: str) -> Array:
 
 def whiten_rows(operands: Sequence[Operand], subject: str) -> tuple[Array, Array]:
     """The mean of the complete rows, and W with ``W' W = inverse(their covariance)``."""
-    columns = column_statistics(operands, whole_rows=True)
+    columns = _of_complete_rows(operands)
     features = len(columns.mean)
     if features and (columns.size[0] <= features or not columns.deviation.all()):
         raise singular(subject)
@@ -117,7 +130,7 @@ def covariance_root(operands: Sequence[Operand]) -> tuple[Array, Array]:
     R comes from the centred rows themselves: in large units, a covariance has already rounded
     away what distinguishes it from a singular one.
     """
-    columns = column_statistics(operands, whole_rows=True)
+    columns = _of_complete_rows(operands)
     root: Array = np.zeros((0, len(columns.mean)))
     if not columns.size.any():
         return np.zeros_like(columns.mean), root

@@ -117,6 +117,11 @@ def holds_exactly(operand: Operand) -> bool:
     return low >= -(2**53) and high <= 2**53
 
 
+def exact_float(operands: Sequence[Operand]) -> type:
+    """The floating type that holds the operands' numbers."""
+    return np.float64 if all(map(holds_exactly, operands)) else np.longdouble
+
+
 def integer_range(blocks: Iterable[Array]) -> tuple[int, int]:
     extremes = [(int(block.min()), int(block.max())) for block in blocks if block.size]
     return min((e[0] for e in extremes), default=0), max((e[1] for e in extremes), default=0)

@@ -115,7 +115,7 @@ class Bits:
             raise ValueError(f"n_bits must be at least 1, not {n_bits}")
         if np.ma.is_masked(hashes):
             raise ValueError("hashes has masked entries, which have no bits; drop them")
-        values = np.asarray(hashes, None if hasattr(hashes, "__array__") else object)
+        values = np.asarray(hashes) if hasattr(hashes, "__array__") else np.array([*hashes], object)
         if values.ndim != 1:
             raise ValueError(f"hashes must have one integer a row, but has shape {values.shape}")
         if values.dtype.kind not in "iu" or n_bits > 64:

@@ -40,7 +40,8 @@ def by_offset(operands: Sequence[Operand], missing: Any) -> Coding | None:
         return int(symbol) - low if whole else None
 
     planes = max(1, (high - low).bit_length())
-    return Coding(lambda block: block.astype(unsigned) - shift, planes, code(0), code(missing))
+    absent = None if code(0) == code(missing) else code(0)
+    return Coding(lambda block: block.astype(unsigned) - shift, planes, absent, code(missing))
 
 
 def alphabet(operands: Sequence[Operand], most: float = math.inf) -> Array | None:

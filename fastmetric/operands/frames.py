@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetric.operands.arrays import as_array, as_numbers, holds_exactly, with_gaps
+from fastmetric.operands.arrays import as_array, as_numbers, exact_float, with_gaps
 from fastmetric.operands.symbols import common_type
 from fastmetric.types import Array
 
@@ -21,11 +21,20 @@ class Column(NamedTuple):
 
 def column_names(data: Any) -> list[Any] | None:
     """A frame's names; None for anything else."""
-    if type(data) is np.ndarray or not hasattr(data, "columns"):
+    kind = type(data)  # a pandas frame itself also has an attribute for each column
+    if kind is np.ndarray or not hasattr(kind, "columns"):
         return None
-    if hasattr(data, "collect"):
+    if hasattr(kind, "collect"):
         raise TypeError("a lazy frame has no rows yet; call its collect() first")
-    return list(getattr(data, "column_names", None) or data.columns)  # Arrow's columns are arrays
+    return list(data.column_names if hasattr(kind, "column_names") else data.columns)  # Arrow
+
+
+def feature_names(parameter: Any) -> list[Any] | None:
+    """The names on a frame's columns or in a pandas series' index, unless they are the default."""
+    index = parameter.axes[-1] if hasattr(type(parameter), "axes") else None
+    if index is None:
+        return column_names(parameter)
+    return None if type(index).__name__ == "RangeIndex" else list(index)
 
 
 def read_column(data: Any, name: Any) -> Column:
@@ -77,7 +86,7 @@ def frame_matrix(frame: Any, order: Sequence[int], name: str, numeric: bool) -> 
     ]
     common = common_type(columns)
     if numeric and common.kind == "O":
-        common = np.dtype(np.float64 if all(map(holds_exactly, columns)) else np.longdouble)
+        common = np.dtype(exact_float(columns))
     matrix = np.empty((len(columns[0]), len(columns)), common, order="F")
     for j, values in enumerate(columns):
         # As objects, dates would otherwise depend on their unit.

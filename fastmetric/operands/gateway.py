@@ -17,7 +17,7 @@ def read(data: Any, name: str, kind: str, columns: list[Any] | None = None) -> O
     """Check one argument for a metric of the given kind. A frame is matched to `columns`."""
     if type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub":
         return data
-    if isinstance(data, Bits):
+    if isinstance(data, Bits | Sparse | Table):
         return data
     if is_sparse(data):
         return Sparse.copy_of(data, name)
@@ -46,5 +46,5 @@ def read_pair(
             f"but have {x.shape[1]} and {y.shape[1]}"
         )
     if kind == "categorical":
-        check_comparable(x.dtype, y.dtype, names)
+        check_comparable(x, y, names)
     return x, y

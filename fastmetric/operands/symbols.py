@@ -16,13 +16,29 @@ PIECE = 1 << 20
 """The most items that are hashed in one call."""
 
 
-def check_comparable(first: np.dtype[Any], second: np.dtype[Any], names: tuple[str, str]) -> None:
-    families = _FAMILIES.get(first.kind), _FAMILIES.get(second.kind)
+def _family(operand: Operand) -> str | None:
+    """What sort of symbols an operand holds; None for several sorts, or for none."""
+    if operand.dtype.kind != "O":
+        return _FAMILIES.get(operand.dtype.kind)
+    types = {type(v) for v in set(np.asarray(operand).flat) if not is_gap(v)}
+    found = {_FAMILIES.get(np.dtype(kind).kind) for kind in types}
+    return found.pop() if len(found) == 1 else None
+
+
+def check_comparable(first: Operand, second: Operand, names: tuple[str, str]) -> None:
+    if first.dtype == second.dtype and first.dtype.kind != "O":
+        return
+    families = _family(first), _family(second)
     if None not in families and families[0] != families[1]:
         raise TypeError(
             f"{names[0]} holds {families[0]} and {names[1]} holds {families[1]}, so no symbol "
             "could match; convert one of them"
         )
+
+
+def check_missing(operand: Operand, name: str, missing: Any, **_: Any) -> None:
+    if not is_gap(missing):
+        check_comparable(operand, np.array([missing]), (name, "missing"))
 
 
 def common_type(operands: Sequence[Operand]) -> np.dtype[Any]:
@@ -60,10 +76,10 @@ def equal_to(values: Array, symbol: Any) -> Array:
     if is_gap(symbol):
         return np.asarray(values != values)
     if values.dtype.kind == "f":
-        with np.errstate(over="ignore"):  # -99.9 means the float32 nearest to it too
-            return np.asarray(
-                values == (values.dtype.type(symbol) if np.isreal(symbol) else symbol)
-            )
+        # -99.9 means the float32 nearest to it too, also after that has been widened.
+        with np.errstate(over="ignore"):
+            single = np.float32(symbol) if isinstance(symbol, float) and symbol % 1 else symbol
+            return np.asarray((values == symbol) | (values == single))
     if values.dtype.kind in "iub" and isinstance(symbol, float) and symbol.is_integer():
         symbol = int(symbol)
     return np.asarray(values == symbol)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmetric.operands.arrays import exact_float
 from fastmetric.types import Array, Operand
 
 
@@ -13,13 +14,14 @@ class WithColumn:
     def __init__(self, operand: Operand, column: Array) -> None:
         self.operand, self.column = operand, column
         self.shape = operand.shape[0], operand.shape[1] + 1
-        self.dtype = np.result_type(operand.dtype, column)
+        self.dtype = np.dtype(exact_float([operand]))
 
     def __getitem__(self, rows: Any) -> "WithColumn":
         return WithColumn(self.operand[rows], self.column[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.hstack([np.asarray(self.operand), self.column[:, None]], dtype=dtype)
+        parts = np.asarray(self.operand), self.column[:, None]
+        return np.hstack(parts, dtype=dtype or self.dtype)
 
 
 class Reordered:

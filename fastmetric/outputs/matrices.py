@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmetric.engine import backends
 from fastmetric.engine.job import Job
-from fastmetric.metrics.metric import MetricLike, as_metric
+from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.outputs.files import write_npy
 from fastmetric.outputs.parts import condensed_parts, matrix_parts
 from fastmetric.outputs.plan import plan, quick_plan
@@ -65,6 +65,8 @@ def cdist(
         )
         if small is not None:
             return small  # type: ignore[no-any-return]
+    if isinstance(XB, str | Metric):
+        raise TypeError(f"cdist's second argument is XB; write metric={XB!r}")
     chosen = as_metric(metric, params)
     x, y = chosen.read(XA, XB, ("XA", "XB"))
     dtype = dtype if out is None else out_type(out, dtype)

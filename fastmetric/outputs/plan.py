@@ -114,7 +114,8 @@ def quick_plan(name: str, features: int, dtype: np.dtype[Any]) -> tuple[Any, Any
     except (TypeError, ValueError):
         return None  # the full path reports it
     definition, floating = metric.definition, dtype.kind == "f"
-    checks = definition.check and (floating or definition.kind != "binary")
+    # With default parameters, symbols need no check, and bits only one for NaN.
+    checks = {"categorical": False, "binary": floating}.get(definition.kind, definition.check)
     if dtype.kind not in "fiub" or checks or definition.fit or not metric.symmetric:
         return None
     row = np.zeros((1, features), dtype)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetric.engine.job import spans
+from fastmetric.metrics.arithmetic import unit
 from fastmetric.metrics.parameters import number, whole_number
 from fastmetric.metrics.spread import EPSILON, column_statistics
 from fastmetric.operands.arrays import as_array, as_numbers, numbered_blocks
@@ -38,23 +39,25 @@ def scale(X: Any, by: str, *, reference: Any = None, ddof: int = 1) -> Array:
     """
     _choice("by", by, ("mean", "std", "range", "minmax", "zscore"))
     x, sample = read_pair(X, reference, ("X", "reference"), "real")
-    columns, origin = column_statistics([sample]), np.zeros(x.shape[1])
+    columns, missed = column_statistics([sample]), np.zeros(x.shape[1])
+    origin, half = missed, np.where(columns.high / 2 - columns.low / 2 > 8e307, 0.5, 1)
     if by == "mean":
-        divisor = columns.mean
+        divisor = half * columns.mean
         zero = np.abs(divisor) <= 4 * EPSILON * np.maximum(-columns.low, columns.high)
         if zero.any():
             raise ValueError(f"column {zero.argmax()} has mean 0; scale by 'std' or 'range'")
     elif by in ("range", "minmax"):
-        divisor, origin = columns.high - columns.low, columns.low if by == "minmax" else origin
+        divisor = half * columns.high - half * columns.low
+        origin = columns.low if by == "minmax" else origin
     else:
         degrees = np.maximum(columns.size - whole_number("ddof", ddof, 0), 1)
-        divisor, origin = (
-            columns.deviation / np.sqrt(degrees),
-            columns.mean if by == "zscore" else origin,
-        )
+        divisor = half * columns.deviation / np.sqrt(degrees)
+        origin, missed = (columns.mean, columns.missed) if by == "zscore" else (origin, missed)
     result = allocate(x.shape, np.dtype(np.float64), "scale fewer rows at a time, with reference=")
     for rows, block in numbered_blocks(x):
-        np.divide(block - origin, np.where(divisor == 0, 1, divisor), result[rows])
+        gaps = block * half - origin * half if (half != 1).any() else block - origin
+        gaps -= missed * half
+        np.divide(gaps, np.where(divisor == 0, 1, divisor), result[rows])
     return result
 
 
@@ -128,14 +131,15 @@ def check_axioms(M: Any, *, similarity: bool = False, rtol: float = 1e-9) -> Axi
         )
 
     def triangle() -> Indices:
+        size = unit(values[0, 0])  # keeps the products of similarities in range
         for x in range(len(values)):
             for ys in spans(len(values), 2**16 // len(values) + 1):
                 to, onward = values[x, ys, None], values[ys]
                 if similarity:
-                    less, more = to * onward, (to + onward) * values[x]
+                    less, more = to / size * onward, (to + onward) / size * values[x]
                 else:
                     less, more = values[x], to + onward
-                if (less > more).any() and (found := first(less - more > rtol * np.abs(less))):
+                if (less > more).any() and (found := first(less - more > rtol * np.abs(more))):
                     return x, ys.start + found[0], found[1]
         return None
 

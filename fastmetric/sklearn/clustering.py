@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.utils import _safe_indexing, check_random_state, column_or_1d
 
 import fastmetric as fm
 from fastmetric.groups.distances import silhouette_of
@@ -53,6 +53,8 @@ def silhouette_samples(
     kwds.pop("working_memory", None)
     if not (shape := np.shape(X)):
         raise ValueError(f"X must have a row per sample, but is {X!r}")
+    if np.shape(labels)[1:] == (1,):
+        labels = column_or_1d(labels, warn=True)
     groups = Grouping.by_labels(labels, n := shape[0])
     if not 1 < len(groups.names) < n:
         raise ValueError(
@@ -103,7 +105,8 @@ def silhouette_score(
     if sample_size is not None:
         chosen = check_random_state(random_state).permutation(np.shape(X)[0])[:sample_size]
         X = X.tocsr() if hasattr(X, "tocsr") else X
-        X, labels = _safe_indexing(X, chosen), _safe_indexing(labels, chosen)
+        X = X[chosen] if isinstance(X, fm.Bits) else _safe_indexing(X, chosen)
+        labels = _safe_indexing(labels, chosen)
         if metric == "precomputed":
             X = (X if hasattr(X, "tocsr") else np.asarray(X))[:, chosen]
     return float(np.mean(silhouette_samples(X, labels, metric=metric, **kwds), dtype=np.float64))

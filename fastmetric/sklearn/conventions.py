@@ -13,6 +13,9 @@ from fastmetric.operands.frames import column_names
 from fastmetric.operands.sparse import Sparse
 from fastmetric.types import Array
 
+TREE_NAMES: dict[Any, str] = {"p": "minkowski", "infinity": "chebyshev"}
+"""What scikit-learn's neighbour searches also call these metrics."""
+
 
 def threads_for(n_jobs: int | None) -> int | None:
     """None means every core here, since threads cost no copy of the data."""

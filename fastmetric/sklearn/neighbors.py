@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 import fastmetric as fm
 from fastmetric.metrics.metric import as_metric
-from fastmetric.metrics.parameters import number, whole_number
-from fastmetric.sklearn.conventions import csr_graph, threads_for, with_directions
+from fastmetric.metrics.parameters import numbers, whole_number
+from fastmetric.sklearn.conventions import TREE_NAMES, csr_graph, threads_for, with_directions
 from fastmetric.sklearn.estimators import validated
 from fastmetric.types import Array
 
@@ -29,17 +29,26 @@ class _Search:
             return super().fit(X, y)  # type: ignore[misc]
         _checked_mode(self.mode)
         params = dict(self.metric_params or {})
-        if self.metric == "minkowski":
+        name = TREE_NAMES.get(self.metric, self.metric)
+        if self.metric == "minkowski":  # scikit-learn gives p to no other name
             params.setdefault("p", self.p)
-        metric = as_metric(self.metric, params)
+        elif name == "mahalanobis" and "V" in params:
+            params["cov"] = params.pop("V")
+        metric = as_metric(name, params)
         if metric.similarity:
             raise ValueError(
                 f"a neighbour graph holds distances, but {metric.name} is a similarity"
             )
-        self._rows = validated(self, metric, X, reset=True)
-        rows = metric.read(self._rows, None, ("X", "X"))[0]
+        if isinstance(X, neighbors.KDTree | neighbors.BallTree):
+            X = np.asarray(X.data)
+        # Under these names, scikit-learn's own searches can be made from a fitted one.
+        self._fit_X = validated(self, metric, getattr(X, "_fit_X", X), reset=True)
+        self._tree, self._fit_method = None, "brute"
+        rows = metric.read(self._fit_X, None, ("X", "X"))[0]
         self._metric = metric.frozen([rows]) if metric.definition.fit else metric
-        self.effective_metric_, self.effective_metric_params_ = metric.name, params
+        special = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
+        self.effective_metric_ = special.get(params.get("p", 0), metric.name)
+        self.effective_metric_params_ = params
         self.n_samples_fit_ = self._n_features_out = rows.shape[0]
         return self
 
@@ -48,9 +57,9 @@ class _Search:
         check_is_fitted(self, "n_samples_fit_")
         options = {"metric": self._metric, "dtype": float, "threads": threads_for(self.n_jobs)}
         if X is None:
-            return *with_directions(self._rows, None, self._metric), options
+            return *with_directions(self._fit_X, None, self._metric), options
         queries = validated(self, self._metric, X, reset=False)
-        return *with_directions(queries, self._rows, self._metric), options
+        return *with_directions(queries, self._fit_X, self._metric), options
 
 
 def _checked_mode(mode: str) -> str:
@@ -97,9 +106,14 @@ class RadiusNeighborsTransformer(_Search, neighbors.RadiusNeighborsTransformer):
     def _found(self, X: Any, radius: float | None, sort: bool) -> tuple[Array, Array, Array]:
         """The values, the indices, and where each row's begin."""
         x, y, options = self._arguments(X)
-        radius = number("radius", self.radius if radius is None else radius)
-        pairs = fm.within(x, x if y is None else y, threshold=radius, **options)
+        radii = numbers("radius", self.radius if radius is None else radius, (0, 1))
+        if not (radii >= 0).all():
+            raise ValueError(f"radius must not be negative, but is {radii}")
+        pairs = fm.within(x, x if y is None else y, threshold=radii.max(), **options)
         kept: Any = slice(None) if X is not None else pairs.rows != pairs.cols
+        if radii.ndim:
+            near = pairs.values <= np.broadcast_to(radii, pairs.shape[:1])[pairs.rows]
+            kept = near if X is not None else near & kept
         rows, cols, values = pairs.rows[kept], pairs.cols[kept], pairs.values[kept]
         order: Any = np.lexsort((values, rows)) if sort else slice(None)
         return values[order], cols[order], np.searchsorted(rows, np.arange(pairs.shape[0] + 1))

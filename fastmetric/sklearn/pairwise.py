@@ -16,6 +16,7 @@ from fastmetric.engine.job import spans
 from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.sklearn import named
 from fastmetric.sklearn.conventions import (
+    TREE_NAMES,
     checked,
     float_type,
     threads_for,
@@ -47,7 +48,7 @@ class Problem:
         self.special = None
         if isinstance(metric, str) and metric in OWN_KEYWORDS and kwds.keys() - {"w"}:
             self.special, self.kwds, kwds = OWN_KEYWORDS[metric], kwds, {}
-        self.metric = as_metric(metric, kwds)
+        self.metric = as_metric(TREE_NAMES.get(metric, metric), kwds)
         x, y = checked(X, Y, self.metric, finite)
         name = self.metric.name
         self.dtype = float_type(x, y) if name in KEEP_SINGLE else np.float64

@@ -48,3 +48,10 @@ def test_a_bad_file_is_one_line(spoil, tmp_path, capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert "x.npy" in line
     assert not (tmp_path / "d.npy").exists()
+
+
+def test_a_digit_as_the_missing_symbol_of_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("x", [["a", "0"], ["a", "b"]])
+    assert main("matrix x.npy --condensed -m hamming -p missing=0 -o d.npy".split()) == 0
+    assert np.load("d.npy") == 0

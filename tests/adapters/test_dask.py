@@ -3,8 +3,10 @@ import os
 import dask
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from scipy import sparse
 
 import fastmetric as fm
 import fastmetric.dask as fd
@@ -49,6 +51,26 @@ def test_a_spread_for_each_row_of_y():
     check(x, y, "gaussian_similarity", sigma=np.arange(1, 31))
 
 
+def test_frames_bits_and_sparse_rows(monkeypatch):
+    monkeypatch.setattr(fd, "CHUNK_ROWS", 7)
+    x = np.random.default_rng(0).integers(2, size=(20, 3))
+    frame = pd.DataFrame(x, columns=list("abc"))
+    mixed = frame.assign(c=np.array(["no", "yes"])[x[:, 2]])
+    for a, b, metric in (
+        (frame, frame[list("cab")], "cityblock"),
+        (mixed, mixed[list("cab")], "gower"),
+        (fm.Bits(x), None, "jaccard"),
+        (sparse.csr_array(x), None, "cityblock"),
+    ):
+        assert_same(fd.cdist(a, b, metric).compute(), fm.cdist(a, b, metric))
+        assert_same(*(m.knn(a, b, k=9, metric=metric).indices for m in (fd, fm)))
+
+
+def test_progress(capsys):
+    fd.knn(np.eye(3), k=1, progress=True)
+    assert "100%" in capsys.readouterr().err
+
+
 def test_refuses():
     x = da.zeros((10, 2), chunks=3)
     with pytest.raises(MemoryError, match="more than 20 pairs"):
@@ -71,6 +93,7 @@ def test_on_worker_processes(client):
     x, y = np.random.default_rng(1).integers(3, size=(2, 30, 4)).astype(float)
     x[4] = y[20] = np.nan
     check(x, y, "euclidean")
+    assert_same(fd.knn(x, k=2, progress=True).indices, fm.knn(x, k=2).indices)
 
 
 @pytest.mark.cluster

@@ -3,6 +3,7 @@
 import inspect
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -121,3 +122,14 @@ def test_directed_hausdorff_prunes_to_the_same_answer():
     u, v = np.random.default_rng(1).integers(200, size=(2, 5000, 2))
     assert ours.directed_hausdorff(u, v) == theirs.directed_hausdorff(u, v)
     assert np.isnan(ours.directed_hausdorff([[0], [np.nan]], [[1]])[0])
+
+
+def test_hausdorff_matches_frames_by_name():
+    frame = pd.DataFrame({"a": [0, 1], "b": [5, 9]})
+    assert ours.directed_hausdorff(frame, frame[["b", "a"]])[0] == 0
+
+
+def test_correlation_that_is_not_centred():
+    x = np.random.default_rng(0).random((4, 3))
+    found = ours.pdist(x, ours.correlation, centered=False)
+    assert found == pytest.approx(theirs.pdist(x, theirs.correlation, centered=False))

@@ -33,3 +33,8 @@ def test_refuses():
         heatmap([1, 2])
     with pytest.raises(ValueError, match="labels has 1"):
         heatmap([1], ["a"])
+
+
+def test_rows_keep_their_labels_from_the_bottom_up():
+    ax = heatmap(np.eye(3), labels="abc", ax=Figure().subplots(), origin="lower")
+    assert ax.images[0].get_extent() == [-0.5, 2.5, -0.5, 2.5]

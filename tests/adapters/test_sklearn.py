@@ -192,3 +192,42 @@ def test_the_classifier_takes_mixed_tables_and_bits():
     for rows, metric in (table, "gower"), (fm.Bits([[1, 0], [1, 0], [0, 1], [0, 1]]), "jaccard"):
         model = ours.MinimumDistanceClassifier("medoid", metric).fit(rows, [0, 0, 1, 1])
         assert pickle.loads(pickle.dumps(model)).predict(rows).tolist() == [0, 0, 1, 1]
+
+
+def test_estimators_never_read_a_masked_value():
+    classifier = ours.MinimumDistanceClassifier().fit([[0, 0], [9, 9]], [0, 1])
+    with pytest.raises(ValueError, match="NaN"):
+        classifier.predict(np.ma.array([[0, 99]], mask=[[0, 1]]))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"metric": "infinity"},
+        {"metric": "p", "p": 3},
+        {"metric": "minkowski", "p": 1},
+        {"metric": "mahalanobis", "metric_params": {"V": np.diag([1.0, 2, 3])}},
+    ],
+)
+def test_what_the_trees_take(options):
+    x, radii = np.random.default_rng(0).random((30, 3)), np.linspace(0.2, 0.5, 30)
+    own, other = (
+        m.RadiusNeighborsTransformer(algorithm="ball_tree", **options).fit(x)
+        for m in (ours, neighbors)
+    )
+    for a, b in zip(*(t.radius_neighbors(x, radii, sort_results=True)[1] for t in (own, other))):
+        assert_same(a, b)
+
+
+def test_a_search_made_from_a_fitted_one():
+    x = np.random.default_rng(0).random((30, 3))
+    first = ours.KNeighborsTransformer().fit(x)
+    for second in ours.KNeighborsTransformer(), neighbors.NearestNeighbors():
+        assert_same(second.fit(first).kneighbors()[1], first.kneighbors()[1])
+
+
+def test_a_sample_of_bits_for_the_silhouette():
+    x, labels = np.random.default_rng(0).random((30, 9)) < 0.5, np.arange(30) % 2
+    options = {"metric": "hamming", "sample_size": 20, "random_state": 0}
+    expected = metrics.silhouette_score(x, labels, **options)
+    assert ours.silhouette_score(fm.Bits(x), labels, **options) == pytest.approx(expected)

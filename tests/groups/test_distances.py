@@ -171,3 +171,13 @@ def test_silhouette_of_equal_and_of_undefined_rows():
 def test_refuses(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("origin", [1.7e9, 2**60])
+def test_a_mean_that_no_float_holds(backend, origin):
+    group, row = origin + np.array([[0], [1], [1]]), [[origin + 1]]
+    for a, b in (group, row), (row, group):
+        assert fm.set_distance(a, b, "centroid") == pytest.approx(1 / 3, 1e-14)
+        assert fm.set_distance(a, b, "ward") == pytest.approx(1 / 12, 1e-14)
+    found = fm.distances_to_groups(row, group, [0, 0, 0], "mahalanobis")
+    assert found.values == pytest.approx(3**-0.5, 1e-14)

@@ -107,3 +107,8 @@ def test_a_given_covariance_on_many_rows_far_from_the_origin(compiled):
         for f, rows in ((fm.cdist, x), (fm.reference.cdist, x - 1.7e9))
     )
     np.testing.assert_allclose(values, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_the_spread_of_wide_integers(backend, metric):
+    assert fm.pdist(2**60 + np.arange(3)[:, None], metric) == pytest.approx([1, 2, 1], 1e-14)

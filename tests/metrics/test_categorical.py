@@ -91,3 +91,23 @@ def test_long_rows_of_many_planes(compiled):
 def test_text_against_numbers_is_refused():
     with pytest.raises(TypeError, match="XA holds text and XB holds numbers"):
         fm.cdist(np.array([["1"]]), [[1]], "hamming")
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, float, object])
+def test_zero_as_the_missing_symbol(backend, dtype):
+    x, y = np.array([[[1, 2, 0, 0]], [[1, 3, 0, 0]]], dtype)
+    assert fm.cdist(x, y, "categorical_tanimoto_similarity", missing=0) == 0.5
+
+
+def test_a_missing_symbol_is_found_in_widened_floats(backend):
+    x = np.float32([[1, -99.9], [1, 5]])
+    for rows in x, x.astype(float):
+        assert fm.cdist(rows[:1], rows[1:].astype(float), "hamming", missing=-99.9) == 0
+
+
+def test_symbols_that_can_never_match_are_refused():
+    text = np.array([["1", "2"]], object)
+    with pytest.raises(TypeError, match="no symbol"):
+        fm.cdist(text, [[1, 2]], "hamming")
+    with pytest.raises(TypeError, match="missing holds"):
+        fm.cdist(text, metric="hamming", missing=-1)

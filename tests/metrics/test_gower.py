@@ -114,3 +114,20 @@ def test_searches_and_groups():
 def test_refuses(params, error, message):
     with pytest.raises(error, match=message):
         fm.pdist(TABLES[0], "gower", **params)
+
+
+def test_levels_that_only_one_table_has():
+    def sizes(values, levels):
+        return pd.DataFrame({"size": pd.Categorical(values, levels, ordered=True)})
+
+    short, full = sizes(["S"], ["S", "M"]), sizes(["S", "M", "L"], ["S", "M", "L"])
+    assert fm.cdist(short, full, "gower").tolist() == [[0, 0.5, 1]]
+    assert fm.cdist(pd.DataFrame({"size": ["S", "?"]}), full, "gower").tolist() == [
+        [0, 0.5, 1],
+        [1, 1, 1],
+    ]
+
+
+def test_ranges_in_a_series_go_by_name():
+    table = pd.DataFrame({"a": [0, 1], "b": [0, 10]})
+    assert fm.pdist(table, "gower", ranges=pd.Series({"b": 20, "a": 2})) == 0.5

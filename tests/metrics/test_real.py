@@ -150,3 +150,14 @@ DEPENDENT = np.column_stack([ROWS, ROWS.sum(axis=1)])
 def test_refuses(rows, name, params, message):
     with pytest.raises(ValueError, match=message):
         fm.cdist(rows, metric=name, **params)
+
+
+def test_nothing_to_estimate_from_is_an_error():
+    with pytest.raises(ValueError, match="no rows to fit"):
+        fm.Metric("seuclidean").fit(np.empty((0, 2)))
+    with pytest.raises(ValueError, match="all have gaps"):
+        fm.pdist([[1, np.nan], [np.nan, 2]], "euclid_mahalanobis")
+
+
+def test_a_row_without_features_has_no_direction(backend):
+    assert np.isnan(fm.pdist(np.empty((3, 0)), "cosine")).all()

@@ -87,3 +87,7 @@ def test_a_uint8_array_is_numbers():
 def test_refuses(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+def test_hashes_from_a_generator():
+    assert fm.pdist(Bits.from_ints((v for v in (1, 7)), 8), "hamming_count") == 2

@@ -79,3 +79,26 @@ def test_series_as_labels():
 def test_a_lazy_frame_is_refused():
     with pytest.raises(TypeError, match="collect"):
         fm.pdist(pl.LazyFrame({"a": [1]}))
+
+
+def test_parameters_with_names_are_matched_by_name():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 3)), columns=list("abc"))
+    turned, w = frame[list("cab")], pd.Series({"a": 1.0, "b": 0.0, "c": 5.0})
+    for name, params in ("euclidean", {"w": w}), ("mahalanobis", {"cov": frame.cov()}):
+        plain = {key: value.to_numpy() for key, value in params.items()}
+        metric = pickle.loads(pickle.dumps(fm.Metric(name, **params)))
+        assert_same(fm.pdist(turned, metric), fm.pdist(frame.to_numpy(), name, **plain))
+    with pytest.raises(TypeError, match="give a pandas Series"):
+        fm.pdist(frame, w=dict(w))
+    both = frame.mean(), frame.cov(), turned.mean(), turned.cov()
+    assert fm.gaussian_distance(*both, "jeffreys") < 1e-14
+
+
+@pytest.mark.parametrize("name", ["collect", "column_names", "columns"])
+def test_any_name_will_do_for_a_column(name):
+    assert fm.pdist(pd.DataFrame({name: [0, 3], "b": [0, 4]})) == 5
+
+
+def test_nullable_bools_as_labels_stay_bools():
+    labels = pd.array([True, False], "boolean")
+    assert fm.classify([[0]], [[0], [9]], pd.Series(labels), "nearest").tolist()[0] is True

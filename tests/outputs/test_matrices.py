@@ -113,3 +113,8 @@ def test_squareform_reads_masked_and_sparse_input():
     square = fm.squareform([1.0, 0, 3])
     assert_same(fm.squareform(sparse.csr_array(square)), np.array([1.0, 0, 3]))
     assert np.isnan(fm.squareform(np.ma.masked_equal([1.0, -999, 3], -999))[0, 2])
+
+
+def test_a_metric_in_place_of_the_second_array():
+    with pytest.raises(TypeError, match="write metric='cosine'"):
+        fm.cdist(np.eye(2), "cosine")

@@ -59,3 +59,15 @@ def test_the_reciprocal_of_a_metric_is_a_similarity():
     for name, kept in ("euclidean", True), ("sqeuclidean", False):
         similarities = fm.to_similarity(fm.cdist(x, None, name), "shifted")
         assert (not any(fm.check_axioms(similarities, similarity=True))) == kept
+
+
+@pytest.mark.parametrize("column", [2**60 + np.arange(3), [-1e308, 0, 1e308]])
+def test_scaling_extreme_columns(column):
+    x = np.array(column)[:, None]
+    assert fm.scale(x, "minmax").ravel().tolist() == [0, 0.5, 1]
+    assert fm.scale(x, "zscore").ravel() == pytest.approx([-1, 0, 1], abs=1e-15)
+
+
+def test_an_infinite_side_breaks_the_triangle():
+    found = fm.check_axioms([[0, 1, np.inf], [1, 0, 1], [np.inf, 1, 0]])
+    assert (0, 1, 2) in found
