@@ -63,22 +63,27 @@ typedef int32_t half_i32v __attribute__((vector_size(VECTOR_BYTES / 2), aligned(
 #define ZIP4(i, n) ZIP2(i, n), ZIP2(i + 1, n)
 #define ZIP8(i, n) ZIP4(i, n), ZIP4(i + 2, n)
 #define ZIP16(i, n) ZIP8(i, n), ZIP8(i + 4, n)
-#if VECTOR_BYTES == 64
-#define ZIP_WIDE(half) ZIP8(4 * half, 8)
-#define ZIP_NARROW(half) ZIP16(8 * half, 16)
-#elif VECTOR_BYTES == 32
-#define ZIP_WIDE(half) ZIP4(2 * half, 4)
-#define ZIP_NARROW(half) ZIP8(4 * half, 8)
-#else
-#define ZIP_WIDE(half) ZIP2(half, 2)
-#define ZIP_NARROW(half) ZIP4(2 * half, 4)
-#endif
 #ifdef __clang__
-#define zip_f64(a, b, half) __builtin_shufflevector(a, b, ZIP_WIDE(half))
-#define zip_f32(a, b, half) __builtin_shufflevector(a, b, ZIP_NARROW(half))
+#define SHUFFLE(a, b, numbers, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define zip_f64(a, b, half) __builtin_shuffle(a, b, (u64v){ZIP_WIDE(half)})
-#define zip_f32(a, b, half) __builtin_shuffle(a, b, (u32v){ZIP_NARROW(half)})
+#define SHUFFLE(a, b, numbers, ...) __builtin_shuffle(a, b, (numbers){__VA_ARGS__})
+#endif
+
+/* One round of a transposition. AVX2 has no one instruction that interleaves whole vectors, so
+ * its first round pairs their halves, and the later ones interleave within the halves. */
+#if VECTOR_BYTES == 64
+#define zip_f64(a, b, half, round) SHUFFLE(a, b, u64v, ZIP8(4 * half, 8))
+#define zip_f32(a, b, half, round) SHUFFLE(a, b, u32v, ZIP16(8 * half, 16))
+#elif VECTOR_BYTES == 32
+#define HALVES(a, b, half) \
+    (__typeof__(a))_mm256_permute2f128_pd((f64v)(a), (f64v)(b), 0x20 + 0x11 * half)
+#define zip_f64(a, b, half, round) \
+    (round ? SHUFFLE(a, b, u64v, ZIP2(half, 4), ZIP2(2 + half, 4)) : HALVES(a, b, half))
+#define zip_f32(a, b, half, round) \
+    (round ? SHUFFLE(a, b, u32v, ZIP4(2 * half, 8), ZIP4(4 + 2 * half, 8)) : HALVES(a, b, half))
+#else
+#define zip_f64(a, b, half, round) SHUFFLE(a, b, u64v, ZIP2(half, 2))
+#define zip_f32(a, b, half, round) SHUFFLE(a, b, u32v, ZIP4(2 * half, 4))
 #endif
 
 /* Bit k of the result is the sign of lane k. */
@@ -112,8 +117,8 @@ typedef uint64_t u64v;
 #define LANES_WHERE(mask) ((unsigned)(mask))
 #define PREFETCH(address) ((void)0)
 #define lowest_bit(bits) 0
-#define zip_f64(a, b, half) (a)
-#define zip_f32(a, b, half) (a)
+#define zip_f64(a, b, half, round) (a)
+#define zip_f32(a, b, half, round) (a)
 #endif
 
 /* Cython overloads a name only over distinct C names. */

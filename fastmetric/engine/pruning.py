@@ -25,6 +25,7 @@ class Rounded(NamedTuple):
     words: Array
     exact: Array
     facts: Array
+    stats: Array
 
 
 def filter_pays(job: Job, k: int) -> bool:
@@ -52,17 +53,18 @@ def _rounded(job: Job, operand: Any, centre: Array, threads: int | None) -> Roun
     assert job.recipe is not None
     n, features = operand.shape
     out = np.zeros((n, -(-features // 4) * 4), np.int8)
-    facts = np.zeros((5, n + 16), np.float32)
+    facts, stats = np.zeros((5, n + 16), np.float32), np.empty(n)
     ready = job.in_place(operand) and job.recipe.preparation == "AS_GIVEN"
     exact = np.asarray(operand) if ready else np.empty(operand.shape, centre.dtype)
 
     def work(first: int, last: int) -> None:
         rows = slice(first, last)
         copies = None if ready else exact[rows]
-        job.kernels.round_rows(job.kernel, operand[rows], centre, copies, out[rows], facts[:, rows])
+        filled = out[rows], facts[:, rows], stats[rows]
+        job.kernels.round_rows(job.kernel, operand[rows], centre, copies, *filled)
 
     run_ranges(work, n, n * (features + 50) / 2, threads, most=max(1, 2**22 // job.row_bytes))
-    return Rounded(out.view(np.uint32), exact, facts)
+    return Rounded(out.view(np.uint32), exact, facts, stats)
 
 
 def run_filtered(

@@ -46,9 +46,9 @@ cdef void round_row(
 
 def round_rows(
     Kernel kernel not None, rows, cnp.ndarray centre not None, cnp.ndarray exact,
-    int8_t[:, ::1] out not None, float[:, :] facts not None,
+    int8_t[:, ::1] out not None, float[:, :] facts not None, double[::1] stats not None,
 ):
-    """Fill zeroed bytes and facts for some rows, and `exact`, if given, with the prepared rows."""
+    """Fill bytes, facts and statistics for some rows, and `exact`, if given, with prepared rows."""
     cdef cnp.ndarray given = kernel.readable(rows)
     cdef Rows x = rows_of(given)
     cdef Recipe* recipe = &kernel.recipe
@@ -63,37 +63,18 @@ def round_rows(
             row = x.data + i * x.stride
             if recipe.lanes == F64:
                 row = prepare(recipe, row, 0, 1, <f64v*>&spare[0, 0], &spare[2, 0]).data
+                stats[i] = spare[2, 0]
                 round_row(
                     recipe, <f64v*>row, <f64v*>middle, <f64v*>gap, &out[i, 0], &facts[0, i], stride
                 )
             else:
                 row = prepare(recipe, row, 0, 1, <f32v*>&spare[0, 0], &spare[2, 0]).data
+                stats[i] = get(<f32v*>&spare[2, 0], 0)
                 round_row(
                     recipe, <f32v*>row, <f32v*>middle, <f32v*>gap, &out[i, 0], &facts[0, i], stride
                 )
             if copies != NULL:
                 memcpy(copies + i * size, row, size)
-
-
-cdef inline Real across_pairs(Step step, Real** x, Real** y, Index length) noexcept nogil:
-    """The sums that a tile would give for as many pairs as there are lanes."""
-    cdef Real xs[MOST_LANES]
-    cdef Real ys[MOST_LANES]
-    cdef Real zero = like(xs, 0), acc = zero, total = zero
-    cdef Index k = 0, r
-    while k < length:
-        for r in range(lanes(xs)):
-            xs[r], ys[r] = load(x[r], k, length), load(y[r], k, length)
-            if step == SQUARED:  # subtracting first gives the same bits for one transpose less
-                xs[r] = xs[r] - ys[r]
-        transpose_square(xs)
-        transpose_square(ys)
-        for r in range(lanes(xs)):
-            acc = advance(step, acc, xs[r], zero if step == SQUARED else ys[r], zero, zero, 0)
-        k += lanes(xs)
-        if k % CHUNK == 0 or k >= length:
-            total, acc = total + acc, zero
-    return total
 
 
 cdef struct Candidates:
@@ -112,7 +93,7 @@ cdef class Confirm(Sink):
     cdef Kernel kernel
     cdef Selection target
     cdef object arrays
-    cdef Rows x, y
+    cdef Rows x, y  # with float64 statistics
     cdef float* x_facts
     cdef float* y_facts
     cdef Index x_stride, y_stride
@@ -120,10 +101,11 @@ cdef class Confirm(Sink):
     cdef volatile double credit  # in pairs; threads may lose each other's updates, harmlessly
     cdef readonly bint gave_up
 
-    def __cinit__(self, kernel, target, x, x_facts, y, y_facts, both, credit):
+    def __cinit__(self, kernel, target, x, x_facts, x_stats, y, y_facts, y_stats, both, credit):
         self.kernel, self.target, self.both, self.credit = kernel, target, both, credit
-        self.arrays = x, x_facts, y, y_facts
+        self.arrays = x, x_facts, x_stats, y, y_facts, y_stats
         self.x, self.y = rows_of(x), rows_of(y)
+        self.x.stats, self.y.stats = cnp.PyArray_DATA(x_stats), cnp.PyArray_DATA(y_stats)
         self.x_facts, self.x_stride = <float*>cnp.PyArray_DATA(x_facts), x_facts.shape[1]
         self.y_facts, self.y_stride = <float*>cnp.PyArray_DATA(y_facts), y_facts.shape[1]
         for row in range(self.x.count):
@@ -219,19 +201,20 @@ cdef void confirm_pairs(Confirm sink, Candidates* waiting, Real* kind) noexcept 
     cdef Recipe* recipe = &sink.kernel.recipe
     cdef Real* x[MOST_LANES]
     cdef Real* y[MOST_LANES]
-    cdef Real values, zero = like(kind, 0)
-    cdef Real one
+    cdef Real values, one, zero = like(kind, 0), both = zero
     cdef void* sums[MOST_PASSES]
     cdef double* scratch = NULL
     cdef unsigned doubt
-    cdef Index r
+    cdef Index r, i, j
     for r in range(lanes(kind)):
-        x[r] = <Real*>(sink.x.data + waiting.rows[min(r, waiting.count - 1)] * sink.x.stride)
-        y[r] = <Real*>(sink.y.data + waiting.columns[min(r, waiting.count - 1)] * sink.y.stride)
+        i, j = waiting.rows[min(r, waiting.count - 1)], waiting.columns[min(r, waiting.count - 1)]
+        x[r] = <Real*>(sink.x.data + i * sink.x.stride)
+        y[r] = <Real*>(sink.y.data + j * sink.y.stride)
+        put(&both, r, (<double*>sink.x.stats)[i] + (<double*>sink.y.stats)[j])
     if recipe.finish == COSINE:
         values = across_pairs(DOT, x, y, recipe.length)
     else:
-        values = across_pairs(SQUARED, x, y, recipe.length)
+        values = squares_across(recipe, recipe.expands, x, y, both)
     for r in range(MOST_PASSES):
         sums[r] = &values
     values = finish_real(recipe.finish, recipe, sums, 0, zero, zero, &doubt)

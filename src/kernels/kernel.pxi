@@ -82,6 +82,7 @@ cdef class Kernel:
         self.in_double.weights = r.exact_weights
         r.weights = self.keep(source.weights, r.lanes)
         r.scales = self.keep(source.scales, r.lanes)
+        choose_expansion(r)
 
     cdef void* keep(self, values, Kind kind) except? NULL:
         if values is None:

@@ -26,45 +26,24 @@ cdef void pack_sparse(Recipe* recipe, Workspace* w, Rows* y) noexcept nogil:
             w.totals[number * w.columns + j] = sparse_row(y, min(j, y.count - 1)).totals[number]
 
 
-cdef void accumulate_block(
+cdef inline void accumulate_block(
     Recipe* recipe, Workspace* w, Rows* x, Rows* y, Lanes* panels
 ) noexcept nogil:
-    cdef Index size = item_size(panels), done, slab, number, skipped
-    cdef Pass* p
-    cdef Sweep sweep
-    if recipe.sparse:
-        for number in range(recipe.n_passes):
-            for done in range(x.count):
-                accumulate_sparse(
-                    recipe, number, &w.index, sparse_row(x, done), y,
-                    <f64v*>(w.totals + number * w.columns),
-                    at(<f64v*>w.sums[number], done * w.columns), w.careful,
-                )
-        return
-    sweep.x_stride, sweep.rows = x.stride, x.count
-    sweep.panel_stride = w.panel_stride
-    sweep.vectors = round_up(y.count, lanes(panels)) // lanes(panels)
-    sweep.sums_stride = w.columns // lanes(panels)
+    cdef Index number, i
+    if Lanes is not i32v:
+        if recipe.expands:
+            expand_block(recipe, w, x, y, panels)
+            return
     for number in range(recipe.n_passes):
-        p = &recipe.passes[number]
-        slab = SLAB - SLAB % chunk_length(p.step, recipe.planes)
-        sweep.sums = w.sums[number]
-        done = 0
-        while done < p.length:
-            sweep.start = p.x_start + done
-            sweep.x = x.data + sweep.start * size
-            sweep.length = min(slab, p.length - done)
-            sweep.resume = done > 0
-            if w.resident:
-                skipped = p.y_start + done - recipe.packed_start
-                accumulate(p.step, recipe, &sweep, panels + skipped * TILE_VECTORS)
-            else:
-                pack(
-                    y.data + (p.y_start + done) * size, y.stride, y.count, sweep.length,
-                    panels, w.panel_stride,
-                )
-                accumulate(p.step, recipe, &sweep, panels)
-            done += sweep.length
+        if not recipe.sparse:
+            run_pass(recipe, recipe.passes[number], w, x, y, panels, w.sums[number])
+            continue
+        for i in range(x.count):
+            accumulate_sparse(
+                recipe, number, &w.index, sparse_row(x, i), y,
+                <f64v*>(w.totals + number * w.columns),
+                at(<f64v*>w.sums[number], i * w.columns), w.careful,
+            )
 
 
 cdef int deliver(Cell* cell, Block* block, void* spare) noexcept nogil:
@@ -133,6 +112,9 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
 
 cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     """Give the sink one row of values: row i of x with row i of y."""
+    cdef Recipe direct = recipe[0]
+    if recipe.expands:
+        direct.preparation, recipe = AS_GIVEN, &direct  # norms would cost more than one pair does
     cdef Workspace w
     cdef Index size = item_size(kind), i = 0, j, number, count
     w.longest = recipe.prepared_width

@@ -114,6 +114,8 @@ cdef struct Recipe:
     bint similarity
     bint of_bits                 # the first sum is a, and the statistics are the counts of ones
     bint sparse                  # a row is a SparseRow
+    bint expands                 # tiles take squared distances as in expansion.pxi
+    double least_share           # of |x|^2 + |y|^2, for an expanded square to be trusted
     Recipe* in_double            # the same recipe on float64 lanes, for the careful path
 
 cdef struct Rows:

@@ -109,5 +109,5 @@ cdef inline Lanes join_lanes(Step step, Lanes v) noexcept nogil:
     cdef int doubling
     for doubling in range(4):
         if 1 << doubling < lanes(&v):
-            v = join(step, vzip(v, v, 0), vzip(v, v, 1))
+            v = join(step, vzip(v, v, 0, doubling), vzip(v, v, 1, doubling))
     return v

@@ -155,6 +155,27 @@ cdef inline Lanes along(
     return join_lanes(step, total)
 
 
+cdef inline Real across_pairs(Step step, Real** x, Real** y, Index length) noexcept nogil:
+    """The sums that a tile would give for as many pairs as there are lanes."""
+    cdef Real xs[MOST_LANES]
+    cdef Real ys[MOST_LANES]
+    cdef Real zero = like(xs, 0), acc = zero, total = zero
+    cdef Index k = 0, r
+    while k < length:
+        for r in range(lanes(xs)):
+            xs[r], ys[r] = load(x[r], k, length), load(y[r], k, length)
+            if step == SQUARED:  # subtracting first gives the same bits for one transpose less
+                xs[r] = xs[r] - ys[r]
+        transpose_square(xs)
+        transpose_square(ys)
+        for r in range(lanes(xs)):
+            acc = advance(step, acc, xs[r], zero if step == SQUARED else ys[r], zero, zero, 0)
+        k += lanes(xs)
+        if k % CHUNK == 0 or k >= length:
+            total, acc = total + acc, zero
+    return total
+
+
 cdef inline Lanes along_planes(Lanes* x, Lanes* y, Index length, int planes) noexcept nogil:
     """DIFFERENT_CODES on one pair. A code's planes are neighbours, so they cannot be lanes."""
     cdef Lanes total = like(x, 0), acc

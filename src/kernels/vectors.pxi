@@ -27,9 +27,9 @@ cdef extern from "vector.h" nogil:
     f32v vscale "scale_f32"(f32v, f32v)
     f64v choose "choose_f64"(bint mask, f64v yes, f64v no)
     f32v choose "choose_f32"(bint mask, f32v yes, f32v no)
-    f64v vzip "zip_f64"(f64v, f64v, int half)
-    f32v vzip "zip_f32"(f32v, f32v, int half)
-    i32v vzip "zip_i32"(i32v, i32v, int half)
+    f64v vzip "zip_f64"(f64v, f64v, int half, int round)
+    f32v vzip "zip_f32"(f32v, f32v, int half, int round)
+    i32v vzip "zip_i32"(i32v, i32v, int half, int round)
     f64v load_first "load_first_f64"(f64v*, int)
     f32v load_first "load_first_f32"(f32v*, int)
     i32v load_first "load_first_i32"(i32v*, int)
@@ -144,8 +144,8 @@ cdef inline void transpose_square(Lanes* square) noexcept nogil:
     for doubling in range(4):
         if 1 << doubling < lanes(square):
             for i in range(half):
-                shuffled[2 * i] = vzip(square[i], square[half + i], 0)
-                shuffled[2 * i + 1] = vzip(square[i], square[half + i], 1)
+                shuffled[2 * i] = vzip(square[i], square[half + i], 0, doubling)
+                shuffled[2 * i + 1] = vzip(square[i], square[half + i], 1, doubling)
             for i in range(half):
                 square[2 * i] = shuffled[2 * i]
                 square[2 * i + 1] = shuffled[2 * i + 1]

@@ -17,6 +17,7 @@ cdef struct Workspace:
     Index rows, columns  # of a block
     Index panel_stride
     bint resident        # the panels hold every feature, so they serve all blocks of a strip
+    bint cancelling      # the expansion of squares is expected to fail on most pairs
     void* panels
     void* sums[MOST_PASSES]
     void* values
@@ -48,7 +49,7 @@ cdef size_t lay_out(Workspace* w, Recipe* recipe, Index x_rows, size_t free) noe
     cdef Index feature = round_up(w.columns * size, TILE_VECTORS * sizeof(f64v))
     w.panels = carve(&free, w.panel_stride * feature)
     for number in range(MOST_PASSES):
-        if number < recipe.n_passes:
+        if number < recipe.n_passes + recipe.expands:
             w.sums[number] = carve(&free, block * size)
         else:
             w.sums[number] = w.sums[number - 1]
@@ -102,7 +103,7 @@ cdef void size_blocks(Workspace* w, Recipe* recipe, Cell* cell, Lanes* p) noexce
     if recipe.sparse:
         size_sparse(w, recipe, cell)
         return
-    w.resident, w.longest = span <= SLAB, recipe.prepared_width
+    w.resident, w.cancelling, w.longest = span <= SLAB, False, recipe.prepared_width
     w.panel_stride = round_up(min(span, <Index>SLAB), lanes(p))
     if cell.x.count <= 12:
         panel_bytes = BLOCK_BYTES  # so few rows use a panel that it should not leave L1
@@ -118,3 +119,31 @@ cdef void size_blocks(Workspace* w, Recipe* recipe, Cell* cell, Lanes* p) noexce
     else:
         w.rows = 12 * max(1, BLOCK_BYTES // (12 * w.columns * size * recipe.n_passes))
     w.rows = min(w.rows, cell.x.count)
+
+
+cdef void run_pass(
+    Recipe* recipe, Pass p, Workspace* w, Rows* x, Rows* y, Lanes* panels, void* sums
+) noexcept nogil:
+    """One pass over a block of dense rows, a slab of features at a time."""
+    cdef Index size = item_size(panels), done = 0, skipped
+    cdef Index slab = SLAB - SLAB % chunk_length(p.step, recipe.planes)
+    cdef Sweep sweep
+    sweep.x_stride, sweep.rows = x.stride, x.count
+    sweep.panel_stride = w.panel_stride
+    sweep.vectors = round_up(y.count, lanes(panels)) // lanes(panels)
+    sweep.sums, sweep.sums_stride = sums, w.columns // lanes(panels)
+    while done < p.length:
+        sweep.start = p.x_start + done
+        sweep.x = x.data + sweep.start * size
+        sweep.length = min(slab, p.length - done)
+        sweep.resume = done > 0
+        if w.resident:
+            skipped = p.y_start + done - recipe.packed_start
+            accumulate(p.step, recipe, &sweep, panels + skipped * TILE_VECTORS)
+        else:
+            pack(
+                y.data + (p.y_start + done) * size, y.stride, y.count, sweep.length,
+                panels, w.panel_stride,
+            )
+            accumulate(p.step, recipe, &sweep, panels)
+        done += sweep.length
