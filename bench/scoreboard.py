@@ -35,7 +35,7 @@ def run(select: str = "", backend: str = "", threads: int | None = None) -> dict
         subprocess.run(command, env=environment(backend or fm.backend(), threads), check=True)
         timings = json.loads(output.read_text())["benchmarks"]
     rows: dict[str, Row] = {}
-    for timing in timings:
+    for timing in sorted(timings, key=lambda timing: timing["params"]["index"]):
         info = timing["extra_info"] | {"ms": 1e3 * timing["stats"]["min"]}
         facts = {key: float(f"{v:.4g}") for key, v in info.items() if isinstance(v, int | float)}
         known = rows.setdefault(info["workload"], {}).setdefault(info["contender"], facts)

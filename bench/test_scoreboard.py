@@ -15,6 +15,8 @@ TURNS, SECONDS = 3, 0.25
 """Contenders take turns of about this length, so that a noisy spell hits them alike."""
 SLOW = set()
 """The contenders that take seconds, and so get one turn."""
+IN_ORDER = sorted(enumerate(WORKLOADS), key=lambda item: "faiss" in item[1].contenders)
+"""Once faiss is loaded, scikit-learn's search runs at the speed of one thread."""
 
 
 @functools.lru_cache(maxsize=1)
@@ -35,7 +37,7 @@ def working_memory(call, inputs):
     ("index", "turn", "contender"),
     [
         pytest.param(index, turn, contender, id=f"{workload.name}-{contender}-{turn}")
-        for index, workload in enumerate(WORKLOADS)
+        for index, workload in IN_ORDER
         for turn in range(TURNS)
         for contender in workload.contenders
     ],

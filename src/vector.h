@@ -176,7 +176,14 @@ PRIMITIVE f32v fma_f32(f32v a, f32v b, f32v c) { return a * b + c; }
 #elif VECTOR_BYTES == 32
 #define FIRST(words) ((word_bits)((i32v){0, 1, 2, 3, 4, 5, 6, 7} < (int)(words)))
 #define LOAD_FIRST(type, p, words) ((type)_mm256_maskload_epi32((const int *)(p), FIRST(words)))
-#define STORE_FIRST(p, words, v) _mm256_maskstore_epi32((int *)(p), FIRST(words), (word_bits)v)
+#define STORE_FIRST(p, words, v) store_in_pieces((int32_t *)(p), words, (word_bits)v)
+/* AMD's masked store takes tens of cycles. */
+PRIMITIVE void store_in_pieces(int32_t *p, int words, word_bits v) {
+    __m128i rest = _mm256_castsi256_si128(v);
+    if (words & 4) _mm_storeu_si128((__m128i *)p, rest), p += 4, rest = _mm256_extracti128_si256(v, 1);
+    if (words & 2) memcpy(p, &rest, 8), p += 2, rest = _mm_srli_si128(rest, 8);
+    if (words & 1) memcpy(p, &rest, 4);
+}
 #else
 #define LOAD_FIRST(type, p, words) (*(type *)memcpy((type[1]){0}, p, 4 * (words)))
 #define STORE_FIRST(p, words, v) memcpy(p, &v, 4 * (words))

@@ -11,7 +11,7 @@ from fastmetric.engine import backends
 from fastmetric.metrics.binary import with_fuzzy_bits
 from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.outputs import matrices
-from fastmetric.outputs.plan import quick_plan
+from fastmetric.outputs.plan import quick_plan, quick_plan_with
 from fastmetric.outputs.squareform import squareform as _squareform
 from fastmetric.types import Array
 
@@ -41,8 +41,9 @@ def cdist(
     >>> cdist([[0, 0]], [[3, 4]])
     array([[5.]])
     """
-    if out is None and not kwargs:
-        small = backends.kernels.quick_matrix(quick_plan, XA, XB, metric, False)
+    if out is None:
+        planner = quick_plan_with(kwargs) if kwargs else quick_plan
+        small = backends.kernels.quick_matrix(planner, XA, XB, metric, False)
         if small is not None:
             return small  # type: ignore[no-any-return]
     if XB is None:
@@ -56,8 +57,9 @@ def pdist(X: Any, metric: MetricLike = "euclidean", *, out: Any = None, **kwargs
     >>> pdist([[0, 0], [3, 4]])
     array([5.])
     """
-    if out is None and not kwargs:
-        small = backends.kernels.quick_matrix(quick_plan, X, X, metric, True)
+    if out is None:
+        planner = quick_plan_with(kwargs) if kwargs else quick_plan
+        small = backends.kernels.quick_matrix(planner, X, X, metric, True)
         if small is not None:
             return small  # type: ignore[no-any-return]
     return matrices.pdist(X, _metric(metric, kwargs, out, X), out=out)

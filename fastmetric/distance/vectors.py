@@ -10,7 +10,7 @@ from fastmetric.metrics.binary import with_fuzzy_bits
 from fastmetric.metrics.metric import Metric
 from fastmetric.operands.arrays import as_array
 from fastmetric.outputs.matrices import paired
-from fastmetric.outputs.plan import quick_plan
+from fastmetric.outputs.plan import quick_plan, quick_plan_with
 from fastmetric.types import Array
 
 OF_GAPS = ("chebyshev", "cityblock", "euclidean", "minkowski", "sqeuclidean")
@@ -31,7 +31,8 @@ def _takes_stacks() -> bool:
 def _value(name: str, u: Any, v: Any, **params: Any) -> Any:
     if params.get("w", 0) is None:
         del params["w"]
-    if not params and (quick := backends.kernels.quick_pair(quick_plan, u, v, name)) is not None:
+    planner = quick_plan_with(params) if params else quick_plan
+    if (quick := backends.kernels.quick_pair(planner, u, v, name)) is not None:
         return np.float64(quick) if u.dtype.char in "d?" else _typed(name, quick, u.dtype)
     u, v, shape = as_array(u, "u"), as_array(v, "v"), ()
     if u.ndim != 1 or v.ndim != 1:
@@ -71,7 +72,7 @@ def _of_stacks(
     if shape:
         u, v = (np.broadcast_to(a, (*shape, a.shape[-1])).reshape(-1, a.shape[-1]) for a in (u, v))
         return paired(u, v, Metric(name, **params)).reshape(shape)
-    if not params and (quick := backends.kernels.quick_pair(quick_plan, u, v, name)) is not None:
+    if (quick := backends.kernels.quick_pair(quick_plan_with(params), u, v, name)) is not None:
         return np.float64(quick)
     metric = Metric(name, **params)
     return paired(u[None], v[None], with_fuzzy_bits(metric, u, v) if name in FUZZY else metric)[0]
@@ -116,7 +117,9 @@ def mahalanobis(u: Any, v: Any, VI: Any) -> Any:
     >>> mahalanobis([0, 0], [6, 4], [[0.25, 0], [0, 1]])
     np.float64(5.0)
     """
-    return _value("mahalanobis", u, v, VI=np.atleast_2d(VI))
+    value = _value("mahalanobis", u, v, VI=np.atleast_2d(VI))
+    single = all(getattr(given, "dtype", None) == "float32" for given in (u, v, VI))
+    return np.float32(value) if single else value
 
 
 def correlation(u: Any, v: Any, w: Any = None, centered: bool = True) -> Any:

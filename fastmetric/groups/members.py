@@ -64,5 +64,9 @@ class Grouping(NamedTuple):
         order = self.order()
         if isinstance(order, slice):
             return rows, self
-        moved = Reordered(rows, order) if isinstance(rows, np.memmap) else rows[order]
+        moved: Operand
+        if type(rows) is np.ndarray and rows.flags.c_contiguous:
+            moved = rows.take(order, axis=0)  # much faster than indexing, on short rows
+        else:
+            moved = Reordered(rows, order) if isinstance(rows, np.memmap) else rows[order]
         return moved, self._replace(codes=self.codes[order])

@@ -9,7 +9,7 @@ from fastmetric.engine.job import Job
 from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.outputs.files import write_npy
 from fastmetric.outputs.parts import condensed_parts, matrix_parts
-from fastmetric.outputs.plan import plan, quick_plan
+from fastmetric.outputs.plan import plan, quick_plan, quick_plan_with
 from fastmetric.outputs.results import allocate, check_out, out_type
 from fastmetric.types import Array
 
@@ -59,10 +59,9 @@ def cdist(
     array([[3.],
            [4.]])
     """
-    if out is dtype is threads is None and not (params or progress):
-        small = backends.kernels.quick_matrix(
-            quick_plan, XA, XA if XB is None else XB, metric, False
-        )
+    if out is dtype is threads is None and not progress:
+        planner = quick_plan_with(params) if params else quick_plan
+        small = backends.kernels.quick_matrix(planner, XA, XA if XB is None else XB, metric, False)
         if small is not None:
             return small  # type: ignore[no-any-return]
     if isinstance(XB, str | Metric):
@@ -93,8 +92,9 @@ def pdist(
     >>> pdist([[0, 0], [3, 4], [6, 8]], "cityblock")
     array([ 7., 14.,  7.])
     """
-    if out is dtype is threads is None and not (params or progress):
-        small = backends.kernels.quick_matrix(quick_plan, X, X, metric, True)
+    if out is dtype is threads is None and not progress:
+        planner = quick_plan_with(params) if params else quick_plan
+        small = backends.kernels.quick_matrix(planner, X, X, metric, True)
         if small is not None:
             return small  # type: ignore[no-any-return]
     chosen = as_metric(metric, params)

@@ -89,7 +89,7 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
             pack_sparse(recipe, &w, &y)
         elif w.resident:
             pack(
-                y.data + recipe.packed_start * size, y.stride, y.count,
+                recipe, y.data + recipe.packed_start * size, y.stride, y.count,
                 recipe.packed_stop - recipe.packed_start, <Lanes*>w.panels, w.panel_stride,
             )
         i = 0

@@ -135,10 +135,6 @@ cdef inline double prepare_real(Recipe* recipe, Real* x, Real* out) noexcept nog
     return 0
 
 
-cdef inline bint rewrites_rows(Recipe* recipe) noexcept nogil:
-    return recipe.preparation >= UNIT
-
-
 cdef Rows prepare(
     Recipe* recipe, char* data, Index stride, Index count, Lanes* out, void* stats
 ) noexcept nogil:

@@ -148,6 +148,10 @@ cdef inline double most_safe(Real* p) noexcept nogil:
     return 1e307 if Real is f64v else 1e37
 
 
+cdef inline bint rewrites_rows(Recipe* recipe) noexcept nogil:
+    return recipe.preparation >= UNIT
+
+
 cdef inline Index kind_size(Kind kind) noexcept nogil:
     return 8 if kind == F64 else 4
 

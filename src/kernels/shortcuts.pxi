@@ -19,9 +19,12 @@ cdef inline bint are_alike(object x, object y, int dimensions) noexcept:
 
 
 cdef cnp.ndarray quick_rows(tuple plan, cnp.ndarray given):
-    """The rows as the kernel reads them, or None if that would round large integers."""
+    """The rows as the kernel reads them, or None if the conversion declines or would round."""
     cdef Kernel kernel = <Kernel?>plan[0]
-    cdef cnp.ndarray rows = kernel.readable(given if plan[1] is None else plan[1](given))
+    cdef cnp.ndarray rows = given if plan[1] is None else plan[1](given)
+    if rows is None:
+        return None
+    rows = kernel.readable(rows)
     if cnp.PyArray_ISINTEGER(given) and kernel.recipe.lanes == F64:
         if peak(<f64v*>cnp.PyArray_DATA(rows), cnp.PyArray_SIZE(rows)) >= 2.0**53:
             return None

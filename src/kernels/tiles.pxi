@@ -24,13 +24,13 @@ cdef inline Lanes* vector_of(Lanes* panels, Index panel_stride, Index v) noexcep
 
 
 cdef inline void pack_square(
-    char* rows, Index stride, Index count, Index k, Index length, Lanes* panel
+    char* rows, Index stride, Index count, Index k, Index length, Lanes* panel, Index ahead
 ) noexcept nogil:
     cdef Lanes square[MOST_LANES]
     cdef Index r
     for r in range(lanes(panel)):
         # Rows to come are read in address order, which keeps memory streaming.
-        prefetch(rows + max(lanes(panel) * stride, <Index>LOOK_AHEAD) + (k + r) * sizeof(Lanes))
+        prefetch(rows + ahead + (k + r) * sizeof(Lanes))
         square[r] = load(<Lanes*>(rows + min(r, count - 1) * stride), k, length)
     transpose_square(square)
     for r in range(lanes(panel)):
@@ -38,10 +38,13 @@ cdef inline void pack_square(
 
 
 cdef void pack(
-    char* rows, Index stride, Index count, Index length, Lanes* panels, Index panel_stride
+    Recipe* recipe, char* rows, Index stride, Index count, Index length, Lanes* panels,
+    Index panel_stride,
 ) noexcept nogil:
     """Fill panels, whose length is rounded up to whole squares. Spare lanes repeat the last row."""
     cdef Index width = lanes(panels), left, k, v
+    # Rewritten rows are in the cache, and a prefetch past their buffer would walk the page tables.
+    cdef Index ahead = 0 if rewrites_rows(recipe) else max(width * stride, <Index>LOOK_AHEAD)
     cdef char* first
     cdef Lanes* panel
     for v in range((count + width - 1) // width):
@@ -50,10 +53,10 @@ cdef void pack(
         left = count - v * width
         k = 0
         while k + width <= length and left >= width:
-            pack_square(first, stride, width, k, k + width, panel)
+            pack_square(first, stride, width, k, k + width, panel, ahead)
             k += width
         while k < length:
-            pack_square(first, stride, left, k, length, panel)
+            pack_square(first, stride, left, k, length, panel, ahead)
             k += width
 
 

@@ -142,7 +142,7 @@ cdef void run_pass(
             accumulate(p.step, recipe, &sweep, panels + skipped * TILE_VECTORS)
         else:
             pack(
-                y.data + (p.y_start + done) * size, y.stride, y.count, sweep.length,
+                recipe, y.data + (p.y_start + done) * size, y.stride, y.count, sweep.length,
                 panels, w.panel_stride,
             )
             accumulate(p.step, recipe, &sweep, panels)

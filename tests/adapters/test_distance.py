@@ -133,3 +133,8 @@ def test_correlation_that_is_not_centred():
     x = np.random.default_rng(0).random((4, 3))
     found = ours.pdist(x, ours.correlation, centered=False)
     assert found == pytest.approx(theirs.pdist(x, theirs.correlation, centered=False))
+
+
+def test_mahalanobis_keeps_float32():
+    value = ours.mahalanobis(*np.float32([[0, 0], [3, 4]]), np.eye(2, dtype=np.float32))
+    assert (type(value), value) == (np.float32, 5)

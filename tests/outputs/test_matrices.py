@@ -118,3 +118,21 @@ def test_squareform_reads_masked_and_sparse_input():
 def test_a_metric_in_place_of_the_second_array():
     with pytest.raises(TypeError, match="write metric='cosine'"):
         fm.cdist(np.eye(2), "cosine")
+
+
+@pytest.mark.parametrize("p", [1, 1.5, 2, 3, np.inf])
+def test_a_tiny_call_with_a_parameter_gives_the_planned_bits(p, backend):
+    x = np.random.default_rng(0).normal(size=(5, 40))
+    for output in fm.cdist, fm.pdist:
+        planned = output(x, metric="minkowski", p=p, threads=1)
+        np.testing.assert_array_equal(output(x, metric="minkowski", p=p), planned)
+    with pytest.raises(ValueError, match="p"):
+        fm.cdist(x, metric="minkowski", p=-p)
+
+
+def test_a_tiny_call_reads_floats_as_bits(backend):
+    x = np.array([[1.0, 0, 1], [1, 1, 0]])
+    assert fm.pdist(x, "jaccard") == fm.pdist(x * -0.3, "jaccard") == [2 / 3]
+    x[0, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        fm.pdist(x, "jaccard")
