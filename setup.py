@@ -36,7 +36,7 @@ class BuildKernels(build_ext):
 
     def build_extensions(self) -> None:
         try:
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
+            with ThreadPoolExecutor(os.process_cpu_count()) as pool:
                 list(pool.map(self.build_tier, self.extensions))
         except (BaseError, CCompilerError) as error:
             raise CompileError(

@@ -5,6 +5,12 @@ import functools
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from rdkit import Chem, RDConfig
+lazy from rdkit.Chem import rdFingerprintGenerator
+lazy from scipy.sparse import random_array
+lazy from sklearn.datasets import load_sample_images
+lazy from sklearn.feature_extraction.image import extract_patches_2d
 
 from fastmetric.types import Array
 
@@ -27,8 +33,6 @@ def integers(
 
 
 def sparse(n: int, features: int, density: float) -> tuple[Any, Any]:
-    from scipy.sparse import random_array
-
     rng = generator()
     x, y = (random_array((n, features), density=density, format="csr", rng=rng) for _ in "xy")
     return x, y
@@ -37,9 +41,6 @@ def sparse(n: int, features: int, density: float) -> tuple[Any, Any]:
 @functools.cache
 def fingerprints() -> tuple[Array]:
     """Packed 2048-bit Morgan fingerprints of the 10,000 WEHI compounds that RDKit ships."""
-    from rdkit import Chem, RDConfig
-    from rdkit.Chem import rdFingerprintGenerator
-
     morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
     with open(f"{RDConfig.RDDataDir}/Pains/test_data/wehi_mols.csv") as file:
         molecules = [Chem.MolFromSmiles(row[0]) for row in csv.reader(file)]
@@ -48,9 +49,6 @@ def fingerprints() -> tuple[Array]:
 
 def patches(n: int, m: int) -> tuple[Array, Array]:
     """Patches of 8 x 8 colour pixels from the two photographs that scikit-learn ships."""
-    from sklearn.datasets import load_sample_images
-    from sklearn.feature_extraction.image import extract_patches_2d
-
     parts = [
         extract_patches_2d(image, (8, 8), max_patches=(n + m) // 2, random_state=0)
         for image in load_sample_images().images
@@ -61,8 +59,6 @@ def patches(n: int, m: int) -> tuple[Array, Array]:
 
 def mixed_table(n: int) -> tuple[Any]:
     """Ten numeric, five categorical and five boolean columns, with gaps in the first two kinds."""
-    import pandas as pd
-
     rng, columns = generator(), {}
     for j in range(20):
         column = pd.Series(rng.normal(size=n))

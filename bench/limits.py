@@ -14,6 +14,8 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+lazy from Cython.Build import cythonize
+lazy from setuptools import Extension, setup
 
 import fastmetric as fm
 from bench import data
@@ -24,9 +26,6 @@ ROOT = Path(__file__).parent.parent
 
 def _peak_loops(folder: str) -> ModuleType:
     """peak.pyx, compiled with the flags of the back end in use."""
-    from Cython.Build import cythonize
-    from setuptools import Extension, setup
-
     build = runpy.run_path(str(ROOT / "setup.py"))
     flags = [*build["GNU_FLAGS"], *build["X86_TIERS"].get(fm.backend(), [])]
     module = Extension(

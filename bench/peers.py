@@ -6,6 +6,10 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import faiss
+lazy import numkong
+lazy import simsimd
+lazy from sklearn.neighbors import NearestNeighbors
 
 from fastmetric.engine.limits import default_threads
 from fastmetric.types import Array
@@ -37,28 +41,20 @@ def sklearn_matrix(metric: str, jobs: int | None = None) -> Any:
 
 
 def sklearn_knn(x: Array, y: Array, k: int = 10) -> Any:
-    from sklearn.neighbors import NearestNeighbors
-
     return NearestNeighbors(n_neighbors=k, algorithm="brute").fit(y).kneighbors(x)
 
 
 def faiss_matrix(x: Array, y: Array, metric: str = "L2") -> Array:
     """L2 comes squared."""
-    import faiss
-
     return faiss.pairwise_distances(x, y, getattr(faiss, f"METRIC_{metric}"))
 
 
 def faiss_knn(x: Array, y: Array) -> tuple[Array, Array]:
-    import faiss
-
     squares, indices = faiss.knn(x, y, 10)
     return np.sqrt(squares), indices
 
 
 def faiss_hamming(x: Array, y: Array) -> Array:
-    import faiss
-
     out = np.empty((len(x), len(y)), np.int32)
     pointers = faiss.swig_ptr(x), faiss.swig_ptr(y)
     faiss.hammings(*pointers, len(x), len(y), x.shape[1], faiss.swig_ptr(out))
@@ -66,8 +62,6 @@ def faiss_hamming(x: Array, y: Array) -> Array:
 
 
 def _numkong_packed(name: str, x: Array, y: Array, dtype: type) -> Array:
-    import numkong
-
     out, packed = np.empty((len(x), len(y)), dtype), numkong.hammings_pack(y)
     ends = np.linspace(0, len(x), default_threads() + 1, dtype=int).tolist()
 
@@ -92,8 +86,6 @@ def numkong_similar(x: Array) -> tuple[Array, ...]:
 
 
 def numkong_symbols(x: Array, y: Array) -> Array:
-    import numkong
-
     def band(rows: Array) -> Array:
         return np.asarray(numkong.cdist(rows, y, "hamming")) / x.shape[1]
 
@@ -102,6 +94,4 @@ def numkong_symbols(x: Array, y: Array) -> Array:
 
 
 def simsimd_matrix(x: Array, y: Array) -> Array:
-    import simsimd
-
     return np.asarray(simsimd.cdist(x, y, "euclidean", threads=default_threads()))

@@ -12,8 +12,8 @@ HEADLINES = (
     "knn float32 1920 x 38400 x 128",
     "silhouette 10000 x 32, 20 groups",
 )
-Row = dict[str, dict[str, float]]
-Line = tuple[str, ...]
+type Row = dict[str, dict[str, float]]
+type Line = tuple[str, ...]
 
 
 def duration(ms: float) -> str:

@@ -18,7 +18,7 @@ import numpy as np
 import fastmetric as fm
 from bench import data
 
-Call = Callable[[], Any]
+type Call = Callable[[], Any]
 
 
 def _rows(n: int, features: int) -> Any:

@@ -28,8 +28,8 @@ from fastmetric.metrics.registry import Definition
 from fastmetric.types import Array
 from tests.samples import Case
 
-Call = Callable[[], Any]
-Range = tuple[float, float]
+type Call = Callable[[], Any]
+type Range = tuple[float, float]
 SIZES = {"small": (300.0, 1e6), "large": (1e6, 2e8)}
 """Pairs times features. The NumPy reference, as a peer, gets a fifth of it."""
 DATA = ("plain", "plain", "plain", "duplicates", "far clusters", "gaps", "sorted")
@@ -242,7 +242,7 @@ def timings(seed: int, size: str, select: str) -> Iterator[Timing]:
             route = _routes(p, fm.Metric(p.name, **p.params), folder).get(output)
             try:
                 ours, theirs = map(seconds, route()) if route else (0.0, 0.0)
-            except (ValueError, np.linalg.LinAlgError):
+            except ValueError, np.linalg.LinAlgError:
                 continue
         if ours:
             yield Timing(theirs / ours, ours, theirs, f"{p.name} {output}: {p.label}")

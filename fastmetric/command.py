@@ -11,6 +11,7 @@ from tokenize import TokenError
 from typing import Any
 
 import numpy as np
+lazy from scipy.spatial import distance
 
 import fastmetric as fm
 from fastmetric.engine.limits import default_threads
@@ -48,8 +49,6 @@ def demo(options: argparse.Namespace) -> None:
     if not error < 1e-12:
         raise ArithmeticError("the kernels disagree with the reference")
     if find_spec("scipy"):
-        from scipy.spatial import distance
-
         _, theirs = _timed(lambda: distance.cdist(x, y))
         print(f"SciPy's cdist: {theirs * 1e3:,.1f} ms; speed-up: {theirs / seconds:.1f}x")
 
@@ -67,7 +66,7 @@ def _parameter(text: str) -> tuple[str, Any]:
         return name, _load(value)
     try:
         return name, ast.literal_eval(value)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return name, float(value) if value.lower() in ("inf", "nan") else value
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from tqdm.dask import TqdmCallback
 
 from fastmetric.engine.fallback import best_first
 from fastmetric.engine.job import Job, spans
@@ -117,8 +118,6 @@ def _in_chunks(given: Any, operand: Operand) -> Any:
 
 def _computed(tasks: list[Any], progress: bool) -> tuple[Any, ...]:
     if progress:
-        from tqdm.dask import TqdmCallback
-
         with TqdmCallback(unit="task"):  # a local scheduler computes here
             tasks = dask.persist(*tasks)
         distributed = require("distributed", "dask")

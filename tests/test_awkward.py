@@ -65,7 +65,7 @@ class Draw:
             with np.errstate(all="ignore"):
                 array = array.astype(self.dtype if self.rng.random() < 0.8 else self.pick(DTYPES))
             return self.seldom_odd(self.pick(HOLDERS)(array))
-        except (TypeError, ValueError, IndexError):  # that container cannot hold that array
+        except TypeError, ValueError, IndexError:  # that container cannot hold that array
             return array
 
     def values(self, n):

@@ -1,6 +1,5 @@
 """SciPy's functions of two vectors. Each computes in float64, and returns SciPy's type."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -19,15 +18,6 @@ KEEP_TYPE = ("chebyshev", "cityblock", "correlation", "cosine", "jensenshannon",
 FUZZY = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
 
-@functools.cache
-def _takes_stacks() -> bool:
-    """SciPy's Minkowski family does from 1.18 on. Beside an older SciPy, ours refuses too."""
-    from importlib import metadata
-
-    installed = next(iter(metadata.distributions(name="scipy")), None)
-    return installed is None or np.lib.NumpyVersion(installed.version) >= "1.18.0rc1"
-
-
 def _value(name: str, u: Any, v: Any, **params: Any) -> Any:
     if params.get("w", 0) is None:
         del params["w"]
@@ -36,7 +26,7 @@ def _value(name: str, u: Any, v: Any, **params: Any) -> Any:
         return np.float64(quick) if u.dtype.char in "d?" else _typed(name, quick, u.dtype)
     u, v, shape = as_array(u, "u"), as_array(v, "v"), ()
     if u.ndim != 1 or v.ndim != 1:
-        if not (name in OF_GAPS[2:] and u.ndim and v.ndim and _takes_stacks()):
+        if not (name in OF_GAPS[2:] and u.ndim and v.ndim):
             raise ValueError("Input vector should be 1-D.")
         shape = np.broadcast_shapes(u.shape[:-1], v.shape[:-1])
     if u.shape[-1] != v.shape[-1]:

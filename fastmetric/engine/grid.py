@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-Cell = tuple[slice, slice]
+type Cell = tuple[slice, slice]
 
 CELLS_PER_THREAD = 10
 """Enough that the last cell leaves the other threads idle only briefly."""

@@ -50,7 +50,7 @@ class Job(NamedTuple):
         """Whether it pays to compute one triangle and mirror it."""
         return self.symmetric and self.y is self.x and self.pair_cost > MIRROR_COST
 
-    def part(self, rows: Any = ALL, columns: Any = ALL) -> "Job":
+    def part(self, rows: Any = ALL, columns: Any = ALL) -> Job:
         """The job on some of its rows and columns, which are numbered from 0 again."""
         x = self.x if rows is ALL else self.x[rows]
         if self.y is self.x and columns is rows:

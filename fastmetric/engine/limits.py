@@ -53,8 +53,7 @@ def default_threads() -> int:
     """``FASTMETRIC_NUM_THREADS``, or else the least of the limits that others have set."""
     if own := os.environ.get("FASTMETRIC_NUM_THREADS", "").strip():
         return checked_threads(int(own) if own.isdigit() else own, "FASTMETRIC_NUM_THREADS")
-    affinity = getattr(os, "sched_getaffinity", None)
-    limits = [len(affinity(0)) if affinity else os.cpu_count(), _cpu_quota()]
+    limits = [os.process_cpu_count(), _cpu_quota()]
     openmp = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if openmp.isdigit():
         limits.append(int(openmp))

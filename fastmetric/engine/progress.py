@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from tqdm.auto import tqdm
+
 
 @contextmanager
 def progress_bar(progress: Any, total: int) -> Iterator[Any]:
@@ -14,8 +16,6 @@ def progress_bar(progress: Any, total: int) -> Iterator[Any]:
     elif not progress:
         yield _Silent()
     else:
-        from tqdm.auto import tqdm
-
         with tqdm(total=total, unit="pair", unit_scale=True) as bar:
             lock = threading.Lock()
 

@@ -1,5 +1,6 @@
 """Searches that skip work by proven bounds, and so give exactly the plain search's answer."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ def filter_pays(job: Job, k: int) -> bool:
     )
     return (
         (recipe.passes[0][0], recipe.finish) in FILTERED
-        and np.isnan(recipe.cutoff)
+        and math.isnan(recipe.cutoff)
         and in_memory
         and job.row_bytes >= 96
         and recipe.width <= 10_000

@@ -11,7 +11,7 @@ from fastmetric.types import Array
 TERMS = np.eye(6)
 """What a linear form adds up: the sums of four passes, both rows' statistics, and 1."""
 
-Pass = tuple[str, int, int, int]
+type Pass = tuple[str, int, int, int]
 """A step, where it starts in a prepared row of X and in one of Y, and its length."""
 
 

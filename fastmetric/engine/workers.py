@@ -2,12 +2,10 @@
 
 import _thread
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from fastmetric.engine.limits import checked_threads, default_threads
 
-Task = TypeVar("Task")
-Worker = tuple[_thread.LockType, list[bool]]
+type Worker = tuple[_thread.LockType, list[bool]]
 """A lock that is held while a thread runs, and a list that it fills when it is done."""
 
 THREADS_PAY = 4e5
@@ -25,7 +23,7 @@ def thread_count(threads: int | None, nanoseconds: float) -> int:
     return min(threads or default_threads(), int(2 * nanoseconds / THREADS_PAY))
 
 
-def run_tasks(
+def run_tasks[Task](
     work: Callable[[Task], object],
     tasks: Iterable[Task],
     threads: int,

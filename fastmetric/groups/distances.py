@@ -179,4 +179,4 @@ def silhouette_of(sums: Array, codes: Array, sizes: Array, selves: Any) -> Array
         sums[places] = np.inf
         other = sums.min(axis=0)
         values = np.where(own < other, 1 - own / other, other / own - 1)
-    return np.where((sizes[codes] == 1) | (own == other), 0, values)
+    return np.asarray(np.where((sizes[codes] == 1) | (own == other), 0, values))

@@ -95,7 +95,7 @@ class Gaussians:
     @classmethod
     def of_rows(
         cls, method: str, s: float, names: Sequence[str], groups: Sequence[Operand]
-    ) -> "Gaussians":
+    ) -> Gaussians:
         count, p = len(groups), groups[0].shape[1]
         if p == 0:
             raise ValueError(f"the method {method!r} needs at least one feature")

@@ -19,7 +19,7 @@ class Grouping(NamedTuple):
     sizes: Array
 
     @classmethod
-    def by_labels(cls, labels: Any, rows: int) -> "Grouping":
+    def by_labels(cls, labels: Any, rows: int) -> Grouping:
         codes, low, values = numbered(read_labels(labels, "labels"))
         if len(codes) != rows:
             raise ValueError(f"labels has {len(codes)} entries, but X has {rows} rows")
@@ -38,7 +38,7 @@ class Grouping(NamedTuple):
         return cls(names, group[slots], np.bincount(group, counts, len(names)).astype(np.int64))
 
     @classmethod
-    def single(cls, name: str, rows: int) -> "Grouping":
+    def single(cls, name: str, rows: int) -> Grouping:
         if rows == 0:
             raise ValueError(f"the group {name} is empty; give it at least one row")
         return cls(np.array([name]), np.zeros(rows, np.int32), np.array([rows]))
@@ -60,7 +60,7 @@ class Grouping(NamedTuple):
             return slice(None)
         return np.argsort(self.codes.astype(np.min_scalar_type(len(self.names))), kind="stable")
 
-    def sort(self, rows: Operand) -> tuple[Operand, "Grouping"]:
+    def sort(self, rows: Operand) -> tuple[Operand, Grouping]:
         order = self.order()
         if isinstance(order, slice):
             return rows, self

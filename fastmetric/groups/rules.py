@@ -16,7 +16,7 @@ from fastmetric.outputs.parts import matrix_parts
 from fastmetric.outputs.plan import plan
 from fastmetric.types import Array, Operand
 
-Parts = Iterator[tuple[slice, Array]]
+type Parts = Iterator[tuple[slice, Array]]
 PART_BYTES = 1 << 24
 BATCH = 96
 """Groups are taken together until they have this many rows, to repay the call."""
@@ -74,7 +74,7 @@ class Linkage:
             else:  # NumPy adds 8 or more terms pairwise only if they are adjacent, as for one query
                 yield rows, (reduction.sign * np.ascontiguousarray(values.mT).sum(axis=2)).T
 
-    def from_groups(self, other: "Linkage", run: Run) -> Array:
+    def from_groups(self, other: Linkage, run: Run) -> Array:
         first, second = other.groups, self.groups
         pairs = np.outer(first.sizes, second.sizes)
         if other is self and not self.metric.similarity:
@@ -117,7 +117,7 @@ class Templates:
     def _of_gaps(self, gaps: Array) -> Array:
         return cdist(np.asarray(gaps, float), np.zeros((1, gaps.shape[1])), self.metric)[:, 0]
 
-    def _refine(self, values: Array, x: Operand, other: "Templates | None", rows: slice) -> None:
+    def _refine(self, values: Array, x: Operand, other: Templates | None, rows: slice) -> None:
         """Compute the values that are near a mean again, from its unrounded differences."""
         near, theirs = np.zeros(values.shape, bool), None if other is None else other.missed
         if self.missed is not None:
@@ -131,7 +131,7 @@ class Templates:
             gaps += 0 if theirs is None else theirs[rows][i]
             values[i, j] = self._of_gaps(gaps if self.missed is None else gaps - self.missed[j])
 
-    def _parts(self, x: Operand, other: "Templates | None", run: Run, metric: Metric) -> Parts:
+    def _parts(self, x: Operand, other: Templates | None, run: Run, metric: Metric) -> Parts:
         for rows, values in matrix_parts(job_for(metric, x, self.rows), PART_BYTES, *run):
             self._refine(values, x, other, rows)
             if self.ward:
@@ -144,7 +144,7 @@ class Templates:
         metric = self.metric.in_logarithms() if logarithms else self.metric
         return self._parts(queries, None, run, metric)
 
-    def from_groups(self, other: "Templates", run: Run) -> Array:
+    def from_groups(self, other: Templates, run: Run) -> Array:
         parts = [values for _, values in self._parts(other.rows, other, run, self.metric)]
         values = parts[0] if len(parts) == 1 else np.vstack(parts)
         values[other.undefined] = np.nan

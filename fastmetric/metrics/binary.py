@@ -65,7 +65,8 @@ def _fraction(
             a, b, c, d = cells(x, y, w)
             above, below = fraction(a, b, c, d, similarity=similarity, **params)
             value = np.clip(above / below, -1, 2)
-            return np.where(below == 0, np.where(b + c == 0, *undefined(similarity)), value)
+            fixed = np.where(b + c == 0, *undefined(similarity))
+            return np.asarray(np.where(below == 0, fixed, value))
 
         def recipe(features: int, w: Array | None, similarity: bool, **params: float) -> Recipe:
             own = partial(fraction, similarity=similarity, **params)
@@ -142,4 +143,4 @@ def phi(x: Array, y: Array, w: Array | None, similarity: bool) -> Array:
 def yule(x: Array, y: Array, w: Array | None, similarity: bool) -> Array:
     a, b, c, d = cells(x, y, w)
     above = a * d - b * c if similarity else 2 * (b * c)
-    return np.where(b * c == 0, similarity, above / (a * d + b * c))
+    return np.asarray(np.where(b * c == 0, similarity, above / (a * d + b * c)))

@@ -11,7 +11,7 @@ from fastmetric.metrics.arithmetic import unit
 from fastmetric.operands.bits import packed, word_count
 from fastmetric.types import Array
 
-Fraction = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
+type Fraction = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
 """A numerator and a denominator, each linear in a, b, c and d."""
 
 

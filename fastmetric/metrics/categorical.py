@@ -17,9 +17,9 @@ from fastmetric.operands.bits import word_count
 from fastmetric.operands.sparse import Sparse
 from fastmetric.types import Array, Operand
 
-Parts = Callable[[Any, Any, Any], tuple[Any, Any]]
+type Parts = Callable[[Any, Any, Any], tuple[Any, Any]]
 """The numerator and the denominator from q, u and z. A count has no denominator."""
-Layout = tuple[Recipe, Array, Array, Array]
+type Layout = tuple[Recipe, Array, Array, Array]
 """A recipe without its forms, and as forms the positions compared, unequal and both absent."""
 
 ONE, NOTHING = TERMS[5], np.zeros(6)
@@ -40,7 +40,8 @@ def _formula(
     above, below = parts(q, u, z)
     if below is None:
         return np.asarray(above)
-    return np.where(below == 0, np.where(q + u + z == 0, np.nan, empty), above / below)
+    undefined = np.where(q + u + z == 0, np.nan, empty)
+    return np.asarray(np.where(below == 0, undefined, above / below))
 
 
 def _on_planes(features: int, coding: codes.Coding, absent: bool) -> Layout:

@@ -65,7 +65,7 @@ class Metric:
         """Whether ``d(x, z) <= d(x, y) + d(y, z)`` is known to hold for all rows."""
         return self._holds(self.definition.triangle_inequality)
 
-    def fit(self, X: Any) -> "Metric":
+    def fit(self, X: Any) -> Metric:
         """A new Metric whose data-dependent parameters are estimated from X, and frozen.
 
         These are the variances of ``seuclidean``, the Mahalanobis covariance, and Gower's ranges.
@@ -88,13 +88,13 @@ class Metric:
         """Two arguments as operands. Without a second, the first is given twice."""
         return read_pair(first, second, names, self.kind, self.columns)
 
-    def frozen(self, operands: Sequence[Operand]) -> "Metric":
+    def frozen(self, operands: Sequence[Operand]) -> Metric:
         """This metric if it is fitted, else one fitted to the operands together."""
         fitted = copy.copy(self)
         fitted._fitted = operands[0].shape[1], self.arguments(operands)
         return fitted
 
-    def for_columns(self, columns: Any, count: int) -> "Metric":
+    def for_columns(self, columns: Any, count: int) -> Metric:
         """This fitted metric for some of Y's rows, in case a parameter has a value for each."""
         assert self._fitted is not None
         (features, arguments), name = self._fitted, self.definition.per_row
@@ -107,11 +107,11 @@ class Metric:
             part._fitted = features, {**arguments, name: arguments[name][columns]}
         return part
 
-    def in_logarithms(self) -> "Metric":
+    def in_logarithms(self) -> Metric:
         """The distance in this metric's exponent, or this metric if it has none."""
         return self.redefined(self.definition.exponent or self.definition)
 
-    def redefined(self, definition: Definition) -> "Metric":
+    def redefined(self, definition: Definition) -> Metric:
         """The same parameters for a variant that is not in the registry, and cannot be pickled."""
         twin = copy.copy(self)
         twin.definition = definition
@@ -134,7 +134,7 @@ class Metric:
     def _holds(self, axiom: Axiom) -> bool:
         return axiom if isinstance(axiom, bool) else bool(axiom(**self.params))
 
-    def __copy__(self) -> "Metric":
+    def __copy__(self) -> Metric:
         twin = object.__new__(Metric)
         twin.__dict__.update(self.__dict__)
         return twin
@@ -154,7 +154,7 @@ class Metric:
         return f"Metric({name!r}{given}){'' if self._fitted is None else '.fit(...)'}"
 
 
-MetricLike = str | Metric | Callable[..., Any]
+type MetricLike = str | Metric | Callable[..., Any]
 
 
 def as_metric(metric: MetricLike, params: dict[str, Any]) -> Metric:

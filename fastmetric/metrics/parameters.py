@@ -10,7 +10,7 @@ import numpy as np
 from fastmetric.operands.arrays import as_array, as_numbers
 from fastmetric.types import Array
 
-Check = Callable[[str, Any], Any]
+type Check = Callable[[str, Any], Any]
 
 
 def number(name: str, value: Any) -> float:

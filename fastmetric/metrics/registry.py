@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
+lazy import difflib
 
 from fastmetric.engine.recipe import Recipe
 from fastmetric.types import Array
 
-Formula = TypeVar("Formula", bound=Callable[..., Array])
-Axiom = bool | Callable[..., bool]
+type Axiom = bool | Callable[..., bool]
 """Whether an axiom holds, or a function of the parameters that says so."""
 
 
@@ -56,7 +56,7 @@ class Definition(NamedTuple):
     """``encode(operands, **arguments)`` gives the numeric operands that the formula works on."""
     per_row: str | None = None
     """A parameter that may hold a value per row of Y. It then arrives as the rows' last column."""
-    exponent: "Definition | None" = None
+    exponent: Definition | None = None
     """For a metric that is ``exp(-d)`` or one minus that, d itself, which cannot underflow."""
 
     def __repr__(self) -> str:
@@ -72,7 +72,9 @@ def register(definition: Definition) -> None:
         _BY_NAME[name] = definition
 
 
-def metric(summary: str, **fields: Any) -> Callable[[Formula], Formula]:
+def metric[Formula: Callable[..., Array]](
+    summary: str, **fields: Any
+) -> Callable[[Formula], Formula]:
     """Register a formula under its function's name."""
 
     def decorate(formula: Formula) -> Formula:
@@ -82,7 +84,7 @@ def metric(summary: str, **fields: Any) -> Callable[[Formula], Formula]:
     return decorate
 
 
-def with_distance(
+def with_distance[Formula: Callable[..., Array]](
     summary: str,
     recipe: Callable[..., Recipe],
     floor: float = 0.0,
@@ -147,7 +149,5 @@ def lookup(name: str) -> Definition:
 
 def nearest_names(name: str, valid: Iterable[str]) -> str:
     """The end of an error message, offering the valid names most like a wrong one."""
-    import difflib
-
     nearest = difflib.get_close_matches(name, list(valid), cutoff=0)
     return f"the nearest valid names are {', '.join(map(repr, nearest))}"

@@ -63,6 +63,10 @@ def is_gap(value: Any) -> bool:
     return value is None or not (same is True or same is np.True_)
 
 
+def object_gaps(values: Array) -> Array:
+    return np.fromiter(map(is_gap, values.flat), bool, values.size).reshape(values.shape)
+
+
 def as_numbers(array: Array, name: str) -> Array:
     if array.dtype.kind in "fiub":
         return array
@@ -76,7 +80,7 @@ def as_numbers(array: Array, name: str) -> Array:
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     try:
         if not types <= {int, float}:
-            array = np.where(np.vectorize(is_gap, [bool])(array), np.nan, array)
+            array = np.where(object_gaps(array), np.nan, array)
         wide = any(issubclass(kind, int | np.integer) for kind in types) and any(
             isinstance(v, int | np.integer) and abs(int(v)) > 2**53 for v in array.flat
         )

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
+lazy from rdkit import DataStructs
 
 from fastmetric.engine import backends
 from fastmetric.operands.arrays import as_matrix, as_numbers, numbered_blocks, stored_blocks
 from fastmetric.operands.sparse import Sparse, is_sparse
 from fastmetric.types import Array, Operand
 
-BitOrder = Literal["big", "little"]
+type BitOrder = Literal["big", "little"]
 _REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little"))
 """Each byte with its bits in the other order."""
 
@@ -72,13 +73,13 @@ class Bits:
         self.words, self.shape = packed(array), array.shape
 
     @classmethod
-    def _of(cls, words: Array, n_bits: int) -> "Bits":
+    def _of(cls, words: Array, n_bits: int) -> Bits:
         bits = object.__new__(cls)
         bits.words, bits.shape = words, (len(words), n_bits)
         return bits
 
     @classmethod
-    def from_packed(cls, u8: Any, n_bits: int | None = None, bitorder: BitOrder = "big") -> "Bits":
+    def from_packed(cls, u8: Any, n_bits: int | None = None, bitorder: BitOrder = "big") -> Bits:
         """From rows of bytes as ``np.packbits`` makes them. Bits past `n_bits` are ignored.
 
         >>> Bits.from_packed(np.uint8([[0b10110111]]), n_bits=5).unpack().astype(int)
@@ -101,7 +102,7 @@ class Bits:
         return cls._of(words, n_bits)
 
     @classmethod
-    def from_ints(cls, hashes: Any, n_bits: int = 64) -> "Bits":
+    def from_ints(cls, hashes: Any, n_bits: int = 64) -> Bits:
         """A row from each integer, top bit first. Negative ones are in two's complement.
 
         Floats are refused, since they have already lost bits, and so are values that need more
@@ -137,7 +138,7 @@ class Bits:
     @classmethod
     def from_hex(
         cls, strings: Iterable[str], n_bits: int | None = None, bitorder: BitOrder = "big"
-    ) -> "Bits":
+    ) -> Bits:
         """A row from each string of hex digits, four bits to a digit.
 
         With ``bitorder="little"`` each byte starts at its lowest bit, as in FPS files.
@@ -164,20 +165,18 @@ class Bits:
                 text = text[:-1] + "0" + text[-1] if bitorder == "little" else text + "0"
             rows.append(text)
         digits = digits or 0
-        data = np.frombuffer(bytes.fromhex("".join(rows)), np.uint8)
+        data: Array = np.frombuffer(bytes.fromhex("".join(rows)), np.uint8)
         data = data.reshape(len(rows), -(-digits // 2))
         return cls.from_packed(data, _checked_length(n_bits, 4 * digits), bitorder)
 
     @classmethod
-    def from_rdkit(cls, fingerprints: Iterable[Any]) -> "Bits":
+    def from_rdkit(cls, fingerprints: Iterable[Any]) -> Bits:
         """A row from each of RDKit's ``ExplicitBitVect`` fingerprints, with bit i in column i.
 
         >>> from rdkit import DataStructs
         >>> Bits.from_rdkit([DataStructs.CreateFromBitString("01101")]).unpack().astype(int)
         array([[0, 1, 1, 0, 1]])
         """
-        from rdkit import DataStructs
-
         vectors = list(fingerprints)
         for i, vector in enumerate(vectors):
             if not isinstance(vector, DataStructs.ExplicitBitVect):
@@ -207,7 +206,7 @@ class Bits:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: Any) -> "Bits":
+    def __getitem__(self, rows: Any) -> Bits:
         if isinstance(rows, tuple) or (words := self.words[rows]).ndim > 2:
             raise IndexError("Bits are indexed by rows alone; unpack() them to select columns")
         return self._of(words if words.ndim == 2 else words[None], self.shape[1])

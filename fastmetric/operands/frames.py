@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import narwhals as nw
 
 from fastmetric.operands.arrays import as_array, as_numbers, exact_float, with_gaps
 from fastmetric.operands.symbols import common_type
@@ -41,8 +42,6 @@ def read_column(data: Any, name: Any) -> Column:
     """A series of any library, or anything else that is like a vector."""
     if not (hasattr(data, "to_numpy") and not isinstance(getattr(data, "dtype", None), np.dtype)):
         return Column(name, as_array(data, str(name)))
-    import narwhals as nw
-
     if type(data).__module__.startswith("pandas") and not hasattr(data, "index"):
         data = nw.dependencies.get_pandas().Series(data)
     series = nw.from_native(data, series_only=True, pass_through=True)
@@ -66,8 +65,6 @@ def read_columns(frame: Any, order: Sequence[int]) -> list[Column]:
     if hasattr(frame, "items"):  # pandas, whose names may repeat
         named = list(frame.items())
     else:
-        import narwhals as nw
-
         named = [(s.name, s.to_native()) for s in nw.from_native(frame).iter_columns()]
     return [read_column(named[i][1], named[i][0]) for i in order]
 

@@ -31,7 +31,7 @@ def read_labels(data: Any, name: str) -> Array | Labels:
     if labels.ndim != 1:
         raise ValueError(f"{name} must be a vector of labels, but has shape {labels.shape}")
     if labels.dtype.kind == "f" and "bool" in str(getattr(data, "dtype", "")).lower():
-        return np.array([False, True, np.nan], object)[np.nan_to_num(labels, nan=2).astype(np.intp)]
+        labels = np.array([False, True, np.nan], object)[np.nan_to_num(labels, nan=2).astype(int)]
     return labels
 
 

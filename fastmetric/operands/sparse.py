@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from fastmetric.types import Array
 
@@ -20,9 +21,7 @@ class Sparse:
         self.csr, self.shape, self.dtype = csr, csr.shape, csr.dtype
 
     @classmethod
-    def copy_of(cls, data: Any, name: str) -> "Sparse":
-        from scipy.sparse import csr_array
-
+    def copy_of(cls, data: Any, name: str) -> Sparse:
         if data.ndim != 2:
             raise ValueError(f"{name} must be 2-dimensional, but has shape {data.shape}")
         if data.dtype.kind not in "fiub":
@@ -48,7 +47,7 @@ class Sparse:
     def stored(self) -> Array:
         return np.asarray(self.csr.data)
 
-    def __getitem__(self, rows: Any) -> "Sparse":
+    def __getitem__(self, rows: Any) -> Sparse:
         whole = isinstance(rows, slice) and rows.indices(self.shape[0]) == (0, self.shape[0], 1)
         return self if whole else Sparse(self.csr[rows])
 
@@ -58,8 +57,6 @@ class Sparse:
 
 def as_csr(block: Any, ones: bool = False) -> Any:
     """Any block as canonical float64 CSR rows; with `ones`, of its pattern alone."""
-    from scipy.sparse import csr_array
-
     csr = block.csr if isinstance(block, Sparse) else csr_array(np.asarray(block, np.float64))
     values = np.ones(len(csr.data)) if ones else csr.data.astype(np.float64, copy=False)
     return csr if values is csr.data else csr_array((values, csr.indices, csr.indptr), csr.shape)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmetric.engine import backends
 from fastmetric.engine.workers import run_ranges
-from fastmetric.operands.arrays import holds_exactly, is_gap
+from fastmetric.operands.arrays import holds_exactly, is_gap, object_gaps
 from fastmetric.types import Array, Operand
 
 _FAMILIES = dict.fromkeys("fiubc", "numbers") | dict.fromkeys("UT", "text")
@@ -54,7 +54,7 @@ def common_type(operands: Sequence[Operand]) -> np.dtype[Any]:
 
 def gaps(values: Array) -> Array:
     if values.dtype.kind == "O":
-        return np.asarray(np.vectorize(is_gap, [bool])(values))
+        return object_gaps(values)
     return np.asarray(values != values)
 
 

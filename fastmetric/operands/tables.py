@@ -19,12 +19,12 @@ class Table:
         self.columns, self.shape = columns, (rows, len(columns))
 
     @classmethod
-    def of(cls, operand: Operand) -> "Table":
+    def of(cls, operand: Operand) -> Table:
         if isinstance(operand, Table):
             return operand
         return cls([Column(*named) for named in enumerate(np.asarray(operand).T)], operand.shape[0])
 
-    def __getitem__(self, rows: Any) -> "Table":
+    def __getitem__(self, rows: Any) -> Table:
         columns = [column._replace(values=column.values[rows]) for column in self.columns]
         return Table(columns, len(columns[0].values if columns else np.empty(self.shape[0])[rows]))
 

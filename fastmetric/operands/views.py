@@ -14,9 +14,9 @@ class WithColumn:
     def __init__(self, operand: Operand, column: Array) -> None:
         self.operand, self.column = operand, column
         self.shape = operand.shape[0], operand.shape[1] + 1
-        self.dtype = np.dtype(exact_float([operand]))
+        self.dtype: np.dtype[Any] = np.dtype(exact_float([operand]))
 
-    def __getitem__(self, rows: Any) -> "WithColumn":
+    def __getitem__(self, rows: Any) -> WithColumn:
         return WithColumn(self.operand[rows], self.column[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -31,7 +31,7 @@ class Reordered:
         self.operand, self.order = operand, order
         self.shape, self.dtype = (len(order), operand.shape[1]), operand.dtype
 
-    def __getitem__(self, rows: Any) -> "Reordered":
+    def __getitem__(self, rows: Any) -> Reordered:
         return Reordered(self.operand, self.order[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

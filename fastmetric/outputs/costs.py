@@ -63,6 +63,7 @@ def _on_sparse_rows(recipe: Recipe) -> Recipe | None:
 def _column_loads(operand: Operand) -> Array:
     """The share of rows that have each column. Very many columns are folded together."""
     buckets = min(operand.shape[1], BUCKETS)
+    counts: Array
     if isinstance(operand, Sparse):
         columns = operand.csr.indices
         counts = np.bincount(columns if buckets < BUCKETS else columns % BUCKETS, minlength=buckets)

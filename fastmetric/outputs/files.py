@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any
+lazy import shutil
 
 import numpy as np
 
@@ -24,8 +25,6 @@ def write_npy(
 
     They go through ``write`` and not through a map, where a full disk would be a bus error.
     """
-    import shutil
-
     path = os.path.realpath(os.fsdecode(out))
     if not os.fsdecode(out).lower().endswith(".npy") or os.path.isdir(path):
         raise ValueError(f"out must be the path of a file ending in .npy, not {os.fspath(out)!r}")

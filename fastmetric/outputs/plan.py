@@ -119,7 +119,7 @@ def quick_plan(
     """A kernel and its conversion of rows, if they serve all rows of that width and type."""
     try:
         metric = Metric(name, **params)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None  # the full path reports it
     definition = metric.definition
     # With default parameters, symbols need no check, and bits only the one for NaN below.

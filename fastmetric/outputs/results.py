@@ -81,7 +81,7 @@ def _overlap(a: Array, b: Array) -> bool:
     if isinstance(a, np.memmap) and isinstance(b, np.memmap) and _same_file(a, b):
         return True
     try:
-        return bool(np.shares_memory(a, b, max_work=10_000))  # type: ignore[arg-type]
+        return bool(np.shares_memory(a, b, max_work=10_000))
     except np.exceptions.TooHardError:
         return True
 

@@ -13,7 +13,7 @@ from fastmetric.operands.gateway import read_pair
 from fastmetric.outputs.results import allocate
 from fastmetric.types import Array
 
-Indices = tuple[int, ...] | None
+type Indices = tuple[int, ...] | None
 
 
 def _choice(name: str, value: str, valid: tuple[str, ...]) -> None:

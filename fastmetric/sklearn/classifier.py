@@ -51,7 +51,7 @@ class MinimumDistanceClassifier(
     ) -> None:
         self.method, self.metric, self.k, self.metric_params = method, metric, k, metric_params
 
-    def fit(self, X: Any, y: Any) -> "MinimumDistanceClassifier":
+    def fit(self, X: Any, y: Any) -> MinimumDistanceClassifier:
         """Learn the classes: their centroids, medoids or covariances, or their rows."""
         k = self.k if str(self.method).lower() in WITH_K else None
         method = Method(self.method, self.metric, k, self.metric_params or {}, "classes")

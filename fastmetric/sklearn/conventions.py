@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from sklearn import get_config
 from sklearn.metrics.pairwise import check_pairwise_arrays
 
 from fastmetric.metrics.metric import Metric
@@ -97,8 +98,6 @@ def with_directions(X: Any, Y: Any, metric: Metric) -> tuple[Any, Any]:
 
 def csr_graph(values: Array, indices: Array, starts: Array, shape: tuple[int, int]) -> Any:
     """Rows in the order given, with zeros kept, in the sparse class that scikit-learn would use."""
-    from sklearn import get_config
-
     arrays = get_config().get("sparse_interface") == "sparray"
     make = scipy.sparse.csr_array if arrays else scipy.sparse.csr_matrix
     index = np.int32 if max(len(values), *shape) < 2**31 else np.int64

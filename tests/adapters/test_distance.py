@@ -111,8 +111,7 @@ def test_the_right_number_where_scipy_has_another():
 
 
 @pytest.mark.parametrize("name", ["euclidean", "sqeuclidean", "minkowski"])
-def test_stacks_of_vectors(name, monkeypatch):
-    monkeypatch.setattr("fastmetric.distance.vectors._takes_stacks", lambda: True)
+def test_stacks_of_vectors(name):
     u = np.random.default_rng(0).random((5, 2, 4))
     expected = [[getattr(theirs, name)(a, b) for a, b in zip(rows, u[0])] for rows in u]
     np.testing.assert_allclose(getattr(ours, name)(u, u[0]), expected, rtol=1e-14)
