@@ -57,11 +57,12 @@ def scoreboard(run: dict[str, Row]) -> Iterator[Line]:
 
 
 def published(results: dict[str, Any]) -> Iterator[Line]:
-    """The scoreboard, with the speed-ups on one thread beside it."""
-    yield *next(scoreboard({})), "one thread"
+    """The scoreboard, with the speed-ups on one thread and on AVX2 beside it."""
+    yield *next(scoreboard({})), "one thread", "AVX2"
     for name, row in results["scoreboard"].items():
+        others = results["scoreboard 1"][name], results["scoreboard avx2"][name]
         for line in _lines(name, row):
-            yield *line, _times(ratio(results["scoreboard 1"][name], line[4]))
+            yield *line, *(_times(ratio(other, line[4])) for other in others)
 
 
 def headlines(results: dict[str, Any]) -> Iterator[Line]:

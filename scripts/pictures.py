@@ -72,8 +72,8 @@ def speed_ups() -> Any:
     names = [name for name in peers if peers[name] not in ("two operands", "NumPy reference")]
     figure, ax = plt.subplots(figsize=(8, 8))
     for run, style in (
-        ("scoreboard", {"color": BLUE, "label": "all threads"}),
-        ("scoreboard 1", {"color": ORANGE, "label": "one thread", "fillstyle": "none"}),
+        ("scoreboard", {"color": BLUE, "label": "AVX-512"}),
+        ("scoreboard avx2", {"color": ORANGE, "label": "all held to AVX2", "fillstyle": "none"}),
     ):
         rows = [results[run][name] for name in names]
         ratios = [report.ratio(row, report.fastest_peer(row)) for row in rows]
