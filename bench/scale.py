@@ -67,6 +67,7 @@ def _private_bytes() -> int:
 def _measure(name: str, n: int) -> tuple[float, float]:
     """The seconds, and the peak private bytes beyond the inputs and the result."""
     call, done = PROBLEMS[name][1](n), threading.Event()
+    np.ones(2**29)  # a virtual machine takes seconds over its first touch of so much memory
     samples = [_private_bytes()]
 
     def watch() -> None:

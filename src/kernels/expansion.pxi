@@ -4,12 +4,9 @@
 # if that meets the promised bound, and otherwise the direct sum. So it depends on the two rows
 # alone, whichever of the two a block computes first.
 
-cdef enum:
-    LEAST_EXPANDED = 32  # features
-
 
 cdef void choose_expansion(Recipe* r) noexcept:
-    """On AVX-512 the direct sum has measured about as fast, so that tier keeps it."""
+    cdef Index fewest = 256 if sizeof(f64v) == 64 else 32  # features from which it has paid
     cdef double width = sizeof(f64v) // kind_size(r.lanes)
     # The roundings on the longest path to a tile's dot product, and to a norm from `along`.
     cdef double roundings = min(r.length, <Index>CHUNK) + r.length / <double>CHUNK + 4
@@ -18,7 +15,7 @@ cdef void choose_expansion(Recipe* r) noexcept:
     if r.finish == ROOT:
         r.least_share /= 2
     r.expands = (
-        sizeof(f64v) < 64 and r.length >= LEAST_EXPANDED and r.least_share < 0.6
+        r.length >= fewest and r.least_share < 0.6
         and r.passes[0].step == SQUARED and r.preparation == AS_GIVEN and not r.sparse
         and (r.finish == ROOT or r.finish == SUM)
     )

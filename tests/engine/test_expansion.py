@@ -28,7 +28,7 @@ def assert_within_bounds(x, name, dtype):
 
 
 @CASES
-@pytest.mark.parametrize("features", [31, 32, 129, 2100])
+@pytest.mark.parametrize("features", [31, 32, 255, 257, 2100])
 def test_the_bounds_hold_at_every_offset(name, dtype, features, compiled):
     assert_within_bounds(drifting(70, features, dtype), name, dtype)
 
@@ -42,13 +42,13 @@ def test_constant_rows_whose_roundings_add_up(dtype, features, compiled):
 
 @pytest.mark.parametrize("dtype", "df")
 def test_norms_that_overflow_or_underflow(dtype, compiled):
-    x, limits = drifting(12, 40, float), np.finfo(dtype)
+    x, limits = drifting(12, 260, float), np.finfo(dtype)
     for scale in limits.tiny**0.55, limits.tiny**0.5, limits.max**0.5 / 300, limits.max**0.6:
         assert_within_bounds((x * scale).astype(dtype), "euclidean", dtype)
 
 
 def test_infinite_and_undefined_rows(compiled):
-    x = np.zeros((4, 40))
+    x = np.zeros((4, 260))
     x[1:, 3] = 2, np.inf, np.nan
     inf, nan = np.inf, np.nan
     np.testing.assert_array_equal(fm.cdist(x[:3], x)[::2], [[0, 2, inf, nan], [inf, inf, nan, nan]])
@@ -56,7 +56,7 @@ def test_infinite_and_undefined_rows(compiled):
 
 @CASES
 def test_a_value_is_the_same_in_any_company(name, dtype, compiled):
-    x = drifting(600, 40, dtype)
+    x = drifting(600, 260, dtype)
     x[11, 3] = np.nan
     whole = fm.cdist(x, x.copy(), name, dtype=dtype)
     np.testing.assert_array_equal(whole, whole.T)
@@ -70,7 +70,7 @@ def test_a_value_is_the_same_in_any_company(name, dtype, compiled):
 @CASES
 def test_a_filtered_search_confirms_the_same_bits(name, dtype, compiled, monkeypatch):
     monkeypatch.setattr(pruning, "FILTER_WORK", 0)
-    y = drifting(2000, 40, dtype)
-    x = y[::20] + np.random.default_rng(0).normal(size=(100, 40)).astype(dtype)
+    y = drifting(2000, 260, dtype)
+    x = y[::20] + np.random.default_rng(0).normal(size=(100, 260)).astype(dtype)
     expected = np.sort(fm.cdist(x, y, name, dtype=dtype))[:, :2]
     np.testing.assert_array_equal(fm.knn(x, y, k=2, metric=name, dtype=dtype)[0], expected)
