@@ -203,9 +203,9 @@ def on_numpy() -> Iterator[None]:
 
 
 def seconds(call: Call) -> float:
-    first = timeit.timeit(call, number=1)
+    first = timeit.timeit(call, number=1)  # it also pays for imports and fresh memory
     number = max(1, int(1e-3 / first))
-    return first if first > 0.15 else min(timeit.repeat(call, number=number, repeat=4)) / number
+    return min(timeit.repeat(call, number=number, repeat=1 if first > 0.15 else 4)) / number
 
 
 OUTPUTS = (
