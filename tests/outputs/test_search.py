@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastmetric as fm
-from fastmetric.engine import pruning
+from fastmetric.engine import backends, pruning
 from tests.samples import assert_same, cases
 
 
@@ -154,7 +154,8 @@ def test_the_byte_filter_is_exact(shape, name, given, dtype, filtering, small_ce
     x = SHAPES[shape](rng.normal(size=(700, 133)), rng).astype(given)
     check_both(x[:70], x, 2, fm.Metric(name), dtype, threads=2)
     check_both(x, None, 2, fm.Metric(name), dtype, threads=2)
-    assert filtering[0] or shape != "gaussian"
+    if shape == "gaussian" and backends.kernels.has_byte_dot:  # no other tier has the filter
+        assert filtering[0]
 
 
 def test_the_byte_filter_steps_aside(filtering, compiled):
