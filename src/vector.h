@@ -250,11 +250,12 @@ PRIMITIVE i32v bit_total(i32v tally) {
 PRIMITIVE i32v add_bits(i32v tally, i32v v) { return (i32v)vaddq_u8((uint8x16_t)tally, vcntq_u8((uint8x16_t)v)); }
 PRIMITIVE i32v bit_total(i32v tally) { return (i32v)vpaddlq_u16(vpaddlq_u8((uint8x16_t)tally)); }
 #else
-#define BIT_CHUNK 31
+/* The tally stays signed: GCC 12 vectorises a scalar sum wrongly if it is cast back and forth. */
+#define BIT_CHUNK 15
 PRIMITIVE i32v add_bits(i32v tally, i32v v) {
     u32v pairs = (u32v)v - ((u32v)v >> 1 & 0x55555555);
     u32v nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333);
-    return (i32v)((u32v)tally + ((nibbles + (nibbles >> 4)) & 0x0f0f0f0f));
+    return tally + (i32v)((nibbles + (nibbles >> 4)) & 0x0f0f0f0f);
 }
 PRIMITIVE i32v bit_total(i32v tally) {
     u32v halves = ((u32v)tally & 0x00ff00ff) + ((u32v)tally >> 8 & 0x00ff00ff);
