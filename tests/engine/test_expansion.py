@@ -28,7 +28,7 @@ def assert_within_bounds(x, name, dtype):
 
 
 @CASES
-@pytest.mark.parametrize("features", [31, 32, 255, 257, 2100])
+@pytest.mark.parametrize("features", [31, 32, 129, 255, 257, 2100])
 def test_the_bounds_hold_at_every_offset(name, dtype, features, compiled):
     assert_within_bounds(drifting(70, features, dtype), name, dtype)
 
@@ -55,8 +55,9 @@ def test_infinite_and_undefined_rows(compiled):
 
 
 @CASES
-def test_a_value_is_the_same_in_any_company(name, dtype, compiled):
-    x = drifting(600, 260, dtype)
+@pytest.mark.parametrize("features", [40, 260])
+def test_a_value_is_the_same_in_any_company(name, dtype, features, compiled):
+    x = drifting(600, features, dtype)
     x[11, 3] = np.nan
     whole = fm.cdist(x, x.copy(), name, dtype=dtype)
     np.testing.assert_array_equal(whole, whole.T)
@@ -68,9 +69,10 @@ def test_a_value_is_the_same_in_any_company(name, dtype, compiled):
 
 
 @CASES
-def test_a_filtered_search_confirms_the_same_bits(name, dtype, compiled, monkeypatch):
+@pytest.mark.parametrize("features", [40, 260])
+def test_a_filtered_search_confirms_the_same_bits(name, dtype, features, compiled, monkeypatch):
     monkeypatch.setattr(pruning, "FILTER_WORK", 0)
-    y = drifting(2000, 260, dtype)
-    x = y[::20] + np.random.default_rng(0).normal(size=(100, 260)).astype(dtype)
+    y = drifting(2000, features, dtype)
+    x = y[::20] + np.random.default_rng(0).normal(size=(100, features)).astype(dtype)
     expected = np.sort(fm.cdist(x, y, name, dtype=dtype))[:, :2]
     np.testing.assert_array_equal(fm.knn(x, y, k=2, metric=name, dtype=dtype)[0], expected)
