@@ -169,6 +169,16 @@ PRIMITIVE f64v fma_f64(f64v a, f64v b, f64v c) { return a * b + c; }
 PRIMITIVE f32v fma_f32(f32v a, f32v b, f32v c) { return a * b + c; }
 #endif
 
+/* sum + a * b in the sum's own register. Left to choose, GCC copies a tile's sums on every feature. */
+#if VECTOR_BYTES && defined(__FMA__)
+#define ADD_PRODUCT(suffix) __asm__("vfmadd231" #suffix " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+PRIMITIVE f64v add_product_f64(f64v sum, f64v a, f64v b) { ADD_PRODUCT(pd); return sum; }
+PRIMITIVE f32v add_product_f32(f32v sum, f32v a, f32v b) { ADD_PRODUCT(ps); return sum; }
+#else
+#define add_product_f64(sum, a, b) fma_f64(a, b, sum)
+#define add_product_f32(sum, a, b) fma_f32(a, b, sum)
+#endif
+
 /* Read or write the first `words` 32-bit words of a vector, and no byte beyond them. */
 #if VECTOR_BYTES == 64
 #define LOAD_FIRST(type, p, words) ((type)_mm512_maskz_loadu_epi32((1u << (words)) - 1, p))

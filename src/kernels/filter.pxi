@@ -167,7 +167,7 @@ cdef inline Index filter_row(
     cdef f32v scale = splat_f32(-2 * x[SCALE * sink.x_stride]), apart, reach, own_reach
     cdef f32v square = splat_f32(x[SQUARE * sink.x_stride])
     cdef f32v move = splat_f32(x[MOVE * sink.x_stride])
-    cdef i32v dot
+    cdef i32v dot, bias = splat(<i32v*>x, BIAS * sink.x_stride)
     cdef unsigned hits = 0
     if both:
         row = from_column(row, row.first_row + 1)
@@ -175,7 +175,7 @@ cdef inline Index filter_row(
         own_reach = splat_f32(x[REACH * sink.x_stride])
         while j < row.columns and not hits:
             y = <f32v*>(sink.y_facts + row.first_column + j)
-            dot = at(<i32v*>row.values, j)[0] - at(<i32v*>y, BIAS * stride)[0]
+            dot = at(<i32v*>row.values, j)[0] - bias
             apart = vfma(counts_f32(&dot) * y[0], scale, square + at(y, SQUARE * stride)[0])
             reach = own_reach + at(y, MOVE * stride)[0]
             if both:

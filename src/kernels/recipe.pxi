@@ -27,7 +27,7 @@ cpdef enum Step:
     COMMON_BITS       # the bits of x & y
     DIFFERENT_BITS    # the bits of x ^ y: a Hamming count, with no finish left to do
     DIFFERENT_CODES   # the positions where any of `planes` consecutive words differ
-    BYTE_DOT          # (x + 128) y over signed bytes
+    BYTE_DOT          # x (y + 128) over signed bytes
 
 cpdef enum Preparation:
     # These leave the row alone and find its statistic:

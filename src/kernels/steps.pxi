@@ -9,53 +9,53 @@ cdef inline Real advance_real(
     cdef Real d = x - y, zero = like(&x, 0)
     cdef Real least_positive = like(&x, 5e-324 if Real is f64v else 1.5e-45)
     if step == DOT:
-        return vfma(x, y, acc)
+        return add_product(acc, x, y)
     if step == WEIGHTED_DOT:
-        return vfma(w * x, y, acc)
+        return add_product(acc, w * x, y)
     if step == SQUARED:
-        return vfma(d, d, acc)
+        return add_product(acc, d, d)
     if step == WEIGHTED_SQUARED:
-        return vfma(w * d, d, acc)
+        return add_product(acc, w * d, d)
     if step == SCALED_SQUARED:
         d = w * d
-        return vfma(d, d, acc)
+        return add_product(acc, d, d)
     # Multiplying by a weight of 1 is free, and moves the addition to the idle FMA units.
     if step == ABSOLUTE:
-        return vfma(vabs(d), w, acc)
+        return add_product(acc, vabs(d), w)
     if step == ABSOLUTE_SUM:
-        return vfma(vabs(x + y), w, acc)
+        return add_product(acc, vabs(x + y), w)
     if step == CUBED:
         d = vabs(d)
-        return vfma(w * d * d, d, acc)
+        return add_product(acc, w * d * d, d)
     if step == LARGEST:
         return vmax(vabs(d), acc)
     if step == LEAST:
-        return vfma(vmin(x, y), w, acc)
+        return add_product(acc, vmin(x, y), w)
     if step == RELATIVE:
-        return vfma(vabs(d) / vmax(least_positive, vabs(x) + vabs(y)), w, acc)
+        return add_product(acc, vabs(d) / vmax(least_positive, vabs(x) + vabs(y)), w)
     if step == NEAR:
-        return choose(vabs(d) < w, acc + like(&x, 1), acc)
+        return acc + choose(vabs(d) < w, like(&x, 1), zero)
     if step == UNEQUAL:
-        return choose(x != y, acc + w, acc)
+        return acc + choose(x != y, w, zero)
     if step == GAPPED_SQUARED:
         d = choose((x == x) & (y == y), d, zero)
-        return vfma(d, d, acc)
+        return add_product(acc, d, d)
     if step == PRESENT:
-        return vfma(choose(x == x, w, zero), choose(y == y, like(&x, 1), zero), acc)
+        return add_product(acc, choose(x == x, w, zero), choose(y == y, like(&x, 1), zero))
     if step == EITHER:
-        return choose(x + y > zero, acc + w, acc)
+        return acc + choose(x + y > zero, w, zero)
     if step == CAPPED:
-        return vfma(vmin(vmax(s * vabs(d), zero), like(&x, 1)), w, acc)
+        return add_product(acc, vmin(vmax(s * vabs(d), zero), like(&x, 1)), w)
     if Real is f64v:
         if step == HALF_POWERS:
-            return vfma(half_powers(vabs(d), <int>(2 * power)), w, acc)
+            return add_product(acc, half_powers(vabs(d), <int>(2 * power)), w)
         if step == POWER:
-            return vfma(vpow(vabs(d), splat_f64(power)), w, acc)
+            return add_product(acc, vpow(vabs(d), splat_f64(power)), w)
         if step == CROSS_ENTROPY:
             return acc + vmin(x * y, zero)
         if step == MIXTURE_ENTROPY:
             d = (x + y) * splat_f64(0.5)
-            return vfma(d, log2_finite(vmax(splat_f64(1e-300), d)), acc)
+            return add_product(acc, d, log2_finite(vmax(splat_f64(1e-300), d)))
     return acc
 
 
@@ -69,7 +69,7 @@ cdef inline Lanes advance(
             return add_bits(acc, x ^ y)
         if step == DIFFERENT_CODES:
             return acc | (x ^ y)
-        return byte_dot(acc, x ^ splat_i32(<int32_t>0x80808080u), y)
+        return byte_dot(acc, y ^ splat_i32(<int32_t>0x80808080u), x)
     else:
         return advance_real(step, acc, x, y, w, s, power)
 

@@ -23,6 +23,8 @@ cdef extern from "vector.h" nogil:
     f32v vsqrt "sqrt_f32"(f32v)
     f64v vfma "fma_f64"(f64v, f64v, f64v)
     f32v vfma "fma_f32"(f32v, f32v, f32v)
+    f64v add_product "add_product_f64"(f64v, f64v, f64v)
+    f32v add_product "add_product_f32"(f32v, f32v, f32v)
     f64v vscale "scale_f64"(f64v, f64v)
     f32v vscale "scale_f32"(f32v, f32v)
     f64v choose "choose_f64"(bint mask, f64v yes, f64v no)
