@@ -132,6 +132,10 @@ PRIMITIVE i32v splat_i32(int32_t x) { return SPLAT(i32v, x); }
 PRIMITIVE f64v abs_f64(f64v v) { return AS(f64v, u64v, AS(u64v, f64v, v) & (UINT64_MAX >> 1)); }
 PRIMITIVE f32v abs_f32(f32v v) { return AS(f32v, u32v, AS(u32v, f32v, v) & (UINT32_MAX >> 1)); }
 
+/* The greatest power of two that is at most |v|: 0 for a subnormal, and infinity for NaN. */
+PRIMITIVE f64v binade_f64(f64v v) { return AS(f64v, u64v, AS(u64v, f64v, v) & 0x7ff0000000000000u); }
+PRIMITIVE f32v binade_f32(f32v v) { return AS(f32v, u32v, AS(u32v, f32v, v) & 0x7f800000u); }
+
 /* As many 32-bit integers as the result has lanes. */
 PRIMITIVE f64v counts_f64(const void *p) { return CONVERT(f64v, *(const half_i32v *)p); }
 PRIMITIVE f32v counts_f32(const void *p) { return CONVERT(f32v, *(const i32v *)p); }

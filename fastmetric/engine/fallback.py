@@ -160,11 +160,12 @@ class Reduce:
 
     def add(self, values: Array, first_row: int, first_column: int) -> None:
         groups = self.groups[first_row : first_row + len(values)]
-        starts = np.flatnonzero(np.diff(groups, prepend=-1))
-        for group, own in zip(groups[starts], np.split(values, starts[1:])):
+        order = np.argsort(groups, kind="stable")
+        starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+        for group, own in zip(groups[order[starts]], np.split(values[order], starts[1:])):
             state = self.out[group, :, first_column : first_column + values.shape[1]]
             if self.how == "sum":
-                state += own.sum(axis=0)
+                state[0] += own.sum(axis=0)
             elif self.how == "best":
                 state[...] = -np.sort(-np.vstack([state, self.sign * own]), axis=0)[::-1][
                     : len(state)

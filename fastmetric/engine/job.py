@@ -100,7 +100,7 @@ class Job(NamedTuple):
             self.kernel.run(xs, xs if y is x else self.rows(y), 0, 0, triangle, *sinks, stop)
             return
 
-        most = self._block_rows(), m if self.in_place(y) else self._block_rows()
+        most = self.block_rows(), m if self.in_place(y) else self.block_rows()
         sparse = self.recipe is not None and self.recipe.sparse
         shape = grid.cell_shape((n, m), most, triangle, threads, cost, coarse=sparse)
         x_blocks = self._blocks(x, reused=shape[1] < m and not cells)
@@ -139,33 +139,39 @@ class Job(NamedTuple):
 
     def run_in_order(self, sink: Any, flipped: bool, threads: int | None, progress: Any) -> None:
         """Give the sink the matrix, or if `flipped` its transpose, each column from the top."""
-        job = self._replace(x=self.y, y=self.x) if flipped else self
-        (n, m), cost, stop = job.shape, self._cost(), bytearray(1)
+        x, y = (self.y, self.x) if flipped else (self.x, self.y)
+        n, m, cost, stop = x.shape[0], y.shape[0], self._cost(), bytearray(1)
         if n == 0 or m == 0:
             return
         if m < FEW_COLUMNS < n // 4:  # too few to share among threads: go through a matrix
-            for rows in spans(n, 4 * BLOCK_BYTES // (8 * m)):
-                part = self.part(ALL, rows) if flipped else self.part(rows)
-                values = np.empty(part.shape)
-                part.run(self.kernels.Store(values), threads, progress)
-                sink.take(np.ascontiguousarray(values.T if flipped else values), rows.start)
+            with progress_bar(progress, n * m) as advance:
+                for rows in spans(n, 4 * BLOCK_BYTES // (8 * m)):
+                    part = self.part(ALL, rows) if flipped else self.part(rows)
+                    values = np.empty(part.shape)
+                    part.run(self.kernels.Store(values), threads, advance)
+                    sink.take(values.T if flipped else values, rows.start)
             return
+
+        def feed(xs: Any, ys: Any, i: int, j: int) -> None:
+            if flipped and not self.symmetric:
+                self.kernel.run(ys, xs, j, i, False, None, sink, stop)
+            else:
+                self.kernel.run(xs, ys, i, j, False, sink, None, stop)
+
         threads = thread_count(threads, 0 if self.inline else cost)
-        width = min(512, self._block_rows(), 32 * -(-m // (32 * (4 * threads - 3))))
-        height = min(self._block_rows(), int(grid.LONGEST / width / self.pair_cost) + 1)
-        row_blocks = self._blocks(job.x, reused=width < m)
+        if cost < workers.THREADS_PAY and not progress:
+            return feed(self.rows(x), self.rows(y), 0, 0)
+        width = min(512, self.block_rows(), 32 * -(-m // (32 * (4 * threads - 3))))
+        height = min(self.block_rows(), int(grid.LONGEST / width / self.pair_cost) + 1)
+        row_blocks = self._blocks(x, reused=width < m)
 
         def work(columns: slice) -> None:
-            ys = self.rows(job.y[columns])
+            ys = self.rows(y[columns])
             for rows in spans(n, height):
                 if stop[0]:
                     return
-                xs, i, j = row_blocks(rows), rows.start, columns.start
-                if flipped and not self.symmetric:
-                    self.kernel.run(ys, xs, j, i, False, None, sink, stop)
-                else:
-                    self.kernel.run(xs, ys, i, j, False, sink, None, stop)
-                advance((rows.stop - i) * (columns.stop - j))
+                feed(row_blocks(rows), ys, rows.start, columns.start)
+                advance((rows.stop - rows.start) * (columns.stop - columns.start))
 
         with progress_bar(progress, n * m) as advance:
             run_tasks(work, spans(m, width), threads, 0 if self.inline else cost, stop)
@@ -174,7 +180,8 @@ class Job(NamedTuple):
         n, m = self.shape
         return self.pair_cost * n * m + (n + m) * self.row_bytes / 16
 
-    def _block_rows(self) -> int:
+    def block_rows(self) -> int:
+        """The most rows of an operand in one cell."""
         return max(12, BLOCK_BYTES // self.row_bytes)
 
     def _blocks(self, operand: Operand, reused: bool) -> Callable[[slice], Any]:

@@ -2,29 +2,10 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 lazy from tqdm.auto import tqdm
-
-
-@contextmanager
-def progress_bar(progress: Any, total: int) -> Iterator[Any]:
-    """A function that counts finished pairs: on a new bar, on the one given, or on none."""
-    if callable(progress):
-        yield progress
-    elif not progress:
-        yield _Silent()
-    else:
-        with tqdm(total=total, unit="pair", unit_scale=True) as bar:
-            lock = threading.Lock()
-
-            def advance(pairs: int) -> None:
-                with lock:
-                    bar.update(min(pairs, total - bar.n))
-
-            yield advance
-            advance(total)  # what a search has pruned
 
 
 class _Silent:
@@ -35,3 +16,26 @@ class _Silent:
 
     def __bool__(self) -> bool:
         return False
+
+
+_NO_BAR = nullcontext(_Silent())
+
+
+def progress_bar(progress: Any, total: int) -> AbstractContextManager[Any]:
+    """Gives a function that counts finished pairs: on a new bar, on the one given, or on none."""
+    if callable(progress):
+        return nullcontext(progress)
+    return _new_bar(total) if progress else _NO_BAR
+
+
+@contextmanager
+def _new_bar(total: int) -> Iterator[Any]:
+    with tqdm(total=total, unit="pair", unit_scale=True) as bar:
+        lock = threading.Lock()
+
+        def advance(pairs: int) -> None:
+            with lock:
+                bar.update(min(pairs, total - bar.n))
+
+        yield advance
+        advance(total)  # what a search has pruned

@@ -32,21 +32,21 @@ class Rounded(NamedTuple):
 def filter_pays(job: Job, k: int) -> bool:
     """Whether to try the byte filter, for a search that keeps about k pairs of each row."""
     recipe, (n, m) = job.recipe, job.shape
-    if recipe is None or not job.kernels.has_byte_dot or recipe.convert is not None:
+    if job.pair_cost * n * m <= FILTER_WORK or recipe is None or recipe.convert is not None:
         return False
     in_memory = all(
         type(v) is np.ndarray or (isinstance(v, np.memmap) and v.nbytes < 2**26)
         for v in (job.x, job.y)
     )
     return (
-        (recipe.passes[0][0], recipe.finish) in FILTERED
+        job.kernels.has_byte_dot
+        and (recipe.passes[0][0], recipe.finish) in FILTERED
         and math.isnan(recipe.cutoff)
         and in_memory
         and job.row_bytes >= 96
         and recipe.width <= 10_000
         and min(n, m) >= 64
         and m >= 600 * k
-        and job.pair_cost * n * m > FILTER_WORK
     )
 
 

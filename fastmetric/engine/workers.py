@@ -92,6 +92,9 @@ def run_ranges(
 ) -> None:
     """Call ``work(first, last)`` over ``range(count)``, in pieces of at most `most` items."""
     threads = thread_count(threads, nanoseconds)
+    if nanoseconds < THREADS_PAY and count <= (most or count):
+        work(0, count)
+        return
     pieces = max(1 if threads == 1 else 4 * threads, int(nanoseconds / LONG_WORK))
     step = max(1, min(-(-count // pieces), most or count))
     if step >= count:

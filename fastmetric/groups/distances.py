@@ -6,7 +6,7 @@ import numpy as np
 
 from fastmetric.groups.members import Grouping
 from fastmetric.groups.methods import Method
-from fastmetric.groups.reductions import Reduction, Run, slabs
+from fastmetric.groups.reductions import Run, own_sums
 from fastmetric.groups.rules import Parts, job_for
 from fastmetric.metrics.metric import MetricLike, as_metric
 from fastmetric.outputs.results import allocate, check_memory
@@ -92,8 +92,6 @@ def group_distances(
     check_memory(32 * count**2, f"a matrix between {count:,} groups", "use fewer groups")
     rule = chosen.fit(x, groups, run)
     values = rule.from_groups(rule, run)
-    if chosen.symmetric and chosen.name == "average":  # the two sums are taken in other orders
-        values = np.where(np.tri(count, dtype=bool), values.T, values)
     if not chosen.metric.similarity:
         np.fill_diagonal(values, 0)
     return GroupDistances(values, groups.names)
@@ -164,7 +162,7 @@ def silhouette(
     job = job_for(chosen.frozen([x]).for_columns(order, n), rows, rows)
     selves, values, result = np.empty((3, n))
     job.run_paired(job.kernels.Store(selves[None]), threads, False)  # not 0 for every metric
-    for part, sums in slabs(job, groups, Reduction("sum"), Run(threads, progress)):
+    for part, sums in own_sums(job, groups, Run(threads, progress)):
         values[part] = silhouette_of(sums[:, 0], groups.codes[part], groups.sizes, selves[part])
     result[order] = values
     return result

@@ -25,6 +25,10 @@ class Grouping(NamedTuple):
             raise ValueError(f"labels has {len(codes)} entries, but X has {rows} rows")
         if rows == 0:
             raise ValueError("X has no rows, so there are no groups")
+        if type(labels) is np.ndarray and labels.dtype.kind in "iuUS":  # no gaps, and none twice
+            order = values.argsort()
+            codes = order.argsort().astype(np.int32).take(codes)
+            return cls(values[order], codes, np.bincount(codes))
         slots = codes - low if low else codes
         counts = np.bincount(slots, minlength=len(values))
         if (missing := symbols.gaps(values) & (counts > 0)).any():
@@ -45,7 +49,7 @@ class Grouping(NamedTuple):
 
     @property
     def ends(self) -> Array:
-        return np.cumsum(self.sizes)
+        return self.sizes.cumsum()
 
     def describe(self, group: Any) -> str:
         return f"group {self.names[group : group + 1].tolist()[0]!r}"
@@ -53,6 +57,18 @@ class Grouping(NamedTuple):
     def slices(self) -> list[slice]:
         """The rows of each group, once they are sorted."""
         return list(map(slice, (self.ends - self.sizes).tolist(), self.ends.tolist()))
+
+    def first(self, count: int) -> Grouping:
+        """The first groups alone, once the rows are sorted."""
+        sizes = self.sizes[:count]
+        return Grouping(self.names[:count], self.codes[: sizes.sum()], sizes)
+
+    def cut_every(self, rows: int) -> Grouping:
+        """The pieces of sorted groups that lie in each run of that many rows."""
+        opens = np.diff(self.codes, prepend=-1) != 0
+        opens[::rows] = True
+        codes = opens.cumsum(dtype=np.int32) - 1
+        return Grouping(self.names[self.codes[opens]], codes, np.bincount(codes))
 
     def order(self) -> Any:
         """The index that sorts the rows by group, and keeps their order within one."""

@@ -51,12 +51,6 @@ class Method:
             self.s, params = gaussians.checked_s(name, params), {}
         self.metric = _suited(name, as_metric(metric, params))
 
-    @property
-    def symmetric(self) -> bool:
-        if self.gaussian:
-            return self.name != "kullback_leibler" and self.s == 0.5
-        return self.metric.symmetric
-
     def fit(self, x: Operand, groups: Grouping, run: Run, sample: Sequence[Operand] = ()) -> Rule:
         """What the metric has not been given comes from the sample, or else from x."""
         if self.gaussian:

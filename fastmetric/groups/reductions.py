@@ -11,10 +11,17 @@ from fastmetric.groups.members import Grouping
 from fastmetric.outputs.neighbours import nearest
 from fastmetric.types import Array
 
+type Slabs = Iterator[tuple[slice, Array]]
+"""Some queries, with their array (group, depth, query)."""
+
 SLAB_VALUES = 1 << 21
 """The most reduced values that are held at once."""
 DEEPEST = 64
 """The longest lists that `Reduce` keeps. Its cost for a new value grows with their length."""
+PLAIN_TERMS = 1024
+"""A sum of more terms than this also carries what its roundings have lost."""
+BANDS, BAND_ROWS = 16, 384
+"""A triangle is cut into this many bands, unless they would have fewer rows than this."""
 
 
 class Run(NamedTuple):
@@ -30,72 +37,108 @@ class Reduction(NamedTuple):
     sign: float = 1.0
     """A key is the value times this."""
     depth: int = 1
+    """The numbers in the state of one group and one query."""
+
+    @classmethod
+    def sum_of(cls, groups: Grouping) -> Reduction:
+        long = len(groups.codes) > PLAIN_TERMS and groups.sizes.max() > PLAIN_TERMS
+        return cls("sum", 1.0, 2 if long else 1)
+
+    def start(self, groups: int, queries: int) -> Array:
+        """The state before any value."""
+        state = np.empty((groups, self.depth, queries))
+        state.fill(0 if self.how == "sum" else np.inf)
+        if self.how == "soft":
+            state[:, 1] = 0
+        return state
+
+    def finish(self, state: Array) -> Array:
+        if self.how == "best" or self.depth == 1:
+            return state
+        first, second = state[:, :1], state[:, 1:]
+        if self.how == "soft":
+            return np.asarray(first - np.log(second))
+        return np.asarray(np.add(first, second, out=first, where=np.isfinite(second)))
 
 
 def reduce_rows(job: Job, groups: Grouping, reduction: Reduction, run: Run, flipped: bool) -> Array:
     """An array (group, depth, query). The members are the job's y if `flipped`, else its x.
 
     A list of keys is in order, has NaN first if there is one, and is filled up with infinity.
+    For lists beyond `DEEPEST`, the members must be sorted.
     """
     how, sign, depth = reduction
-    shape = len(groups.sizes), 2 if how == "soft" else depth, job.shape[not flipped]
-    out = np.zeros(shape) if how == "sum" else np.full(shape, np.inf)
-    if depth > DEEPEST:
-        for group, members in enumerate(groups.slices()):
-            own = job.part(ALL, members)._replace(similarity=sign < 0)
-            found = nearest(own, min(depth, own.shape[1]), False, *run).values
-            out[group, : found.shape[1]] = sign * found.T
-        sums = reduce_rows(job, groups, Reduction("sum"), Run(run.threads), flipped)
-        out[:, :1][np.isnan(sums)] = np.nan  # a search puts NaN last, out of sight
-        return out
-    if how == "soft":
-        out[:, 1] = 0
-    job.run_in_order(job.kernels.Reduce(how, sign, groups.codes, out), flipped, *run)
-    return out[:, :1] - np.log(out[:, 1:]) if how == "soft" else out
+    state = reduction.start(len(groups.sizes), job.shape[not flipped])
+    if depth <= DEEPEST:
+        job.run_in_order(job.kernels.Reduce(how, sign, groups.codes, state), flipped, *run)
+        return reduction.finish(state)
+    for group, members in enumerate(groups.slices()):
+        found = _least_keys(job.part(ALL, members), sign, depth, run)
+        state[group, : found.shape[1]] = found.T
+    sums = reduce_rows(job, groups, Reduction("sum"), Run(run.threads), flipped)
+    state[:, :1][np.isnan(sums)] = np.nan  # a search and a sort put NaN last, out of sight
+    return state
+
+
+def _least_keys(job: Job, sign: float, count: int, run: Run) -> Array:
+    """Of each row, in order. A search pays only where it can pass over most of them."""
+    if job.shape[1] > 4 * count:
+        return sign * nearest(job._replace(similarity=sign < 0), count, False, *run).values
+    keys = np.empty(job.shape)
+    job.run(job.kernels.Store(keys), *run)
+    keys *= sign
+    keys.sort()
+    return keys[:, :count]
+
+
+def _slab(groups: Grouping, depth: int) -> int:
+    """The queries of a slab."""
+    step = max(1, SLAB_VALUES // (len(groups.sizes) * depth))
+    return step - step % 64 or step
 
 
 def slabs(
     job: Job, groups: Grouping, reduction: Reduction, run: Run, flipped: bool = True
-) -> Iterator[tuple[slice, Array]]:
+) -> Slabs:
     """`reduce_rows` for a few queries at a time."""
-    queries = job.shape[not flipped]
-    step = max(1, SLAB_VALUES // (len(groups.sizes) * reduction.depth))
+    queries, step = job.shape[not flipped], _slab(groups, reduction.depth)
+    if 0 < queries <= step:
+        yield slice(0, queries), reduce_rows(job, groups, reduction, run, flipped)
+        return
     with progress_bar(run.progress, job.shape[0] * job.shape[1]) as advance:
-        for rows in spans(queries, step - step % 64 or step):
+        for rows in spans(queries, step):
             part = job.part(rows) if flipped else job.part(ALL, rows)
             yield rows, reduce_rows(part, groups, reduction, Run(run.threads, advance), flipped)
 
 
-def _runs(groups: Grouping, rows: slice) -> tuple[Array, Array]:
-    """The groups that some sorted rows belong to, and where each begins among those rows."""
-    starts = np.flatnonzero(np.diff(groups.codes[rows], prepend=-1))
-    return groups.codes[rows][starts], starts
+def lower_slabs(job: Job, groups: Grouping, reduction: Reduction, run: Run, own: bool) -> Slabs:
+    """`slabs` of a sorted self-join, which may lack the groups after a query's, and its `own`."""
+    n = job.shape[0]
+    step = min(_slab(groups, reduction.depth), max(BAND_ROWS, 64 * (n // (64 * BANDS))))
+    with progress_bar(run.progress, n * n // 2) as advance:
+        for rows in spans(n, step):
+            earlier = groups.first(max(1, groups.codes[rows.stop - 1] + own))
+            part = job.part(rows, slice(len(earlier.codes)))
+            yield rows, reduce_rows(part, earlier, reduction, Run(run.threads, advance), True)
 
 
-def pooled(parts: Iterator[tuple[slice, Array]], queries: Grouping, count: int, join: Any) -> Array:
-    """The matrix (group of queries, group) in which a ufunc has joined the queries' values."""
-    result = np.full(
-        (len(queries.sizes), count), {np.add: 0, np.minimum: np.inf}.get(join, -np.inf), float
-    )
-    for rows, values in parts:
-        own, starts = _runs(queries, rows)
-        result[own] = join(result[own], join.reduceat(values[:, 0], starts, axis=1).T)
-    return result
+def own_sums(job: Job, groups: Grouping, run: Run) -> Slabs:
+    """The `slabs` of sums for a sorted self-join, from one triangle where memory allows.
 
-
-def pooled_best(
-    parts: Iterator[tuple[slice, Array]], queries: Grouping, count: int, k: int
-) -> Array:
-    """The matrix (group of queries, group) of the sums of the k least keys."""
-    result = np.empty((len(queries.sizes), count))
-    ends, kept = queries.ends, np.empty((count, 0))
-    for rows, lists in parts:
-        own, starts = _runs(queries, rows)
-        for group, first, last in zip(own, starts, [*starts[1:], None]):
-            keys = np.hstack([kept, lists[:, :, first:last].reshape(count, -1)])
-            kept = np.sort(keys, axis=1)
-            kept[np.isnan(kept[:, -1])] = np.nan
-            kept = kept[:, :k]
-            if ends[group] <= rows.stop:
-                result[group], kept = kept.sum(axis=1), kept[:, :0]
-    return result
+    Groups are cut into pieces at the edges of the bands, which do not depend on the threads. A
+    piece and a column then meet in just one cell, so cells may run in any order.
+    """
+    n = job.shape[0]
+    height = min(max(BAND_ROWS, 48 * -(-n // (48 * BANDS))), job.block_rows())
+    pieces = groups.cut_every(height)
+    reduction = Reduction.sum_of(pieces)
+    if not job.halves or len(pieces.sizes) * reduction.depth * n > 4 * SLAB_VALUES:
+        yield from slabs(job, groups, Reduction.sum_of(groups), run)
+        return
+    state, bands = reduction.start(len(pieces.sizes), n), list(spans(n, height))
+    cells = [(rows, columns) for i, rows in enumerate(bands) for columns in bands[i:]]
+    sink = job.kernels.Reduce("sum", 1, pieces.codes, state)
+    job.run(sink, *run, triangle=True, mirror=True, cells=cells)
+    firsts = pieces.codes[groups.ends - groups.sizes]
+    for rows in spans(n, 8 * BAND_ROWS):
+        yield rows, np.add.reduceat(reduction.finish(state[:, :, rows]), firsts)

@@ -8,7 +8,8 @@ import numpy as np
 from fastmetric.engine import backends
 from fastmetric.engine.job import Job, spans
 from fastmetric.groups.members import Grouping
-from fastmetric.groups.reductions import Reduction, Run, pooled, pooled_best, reduce_rows, slabs
+from fastmetric.groups.pooling import pooled
+from fastmetric.groups.reductions import DEEPEST, Reduction, Run, lower_slabs, reduce_rows, slabs
 from fastmetric.metrics.metric import Metric
 from fastmetric.operands.arrays import exact_float, numbered_blocks
 from fastmetric.outputs.matrices import cdist
@@ -18,6 +19,8 @@ from fastmetric.types import Array, Operand
 
 type Parts = Iterator[tuple[slice, Array]]
 PART_BYTES = 1 << 24
+SORTING_PAYS = 128
+"""From this many queries on, the members are sorted, so that a group's state stays in cache."""
 BATCH = 96
 """Groups are taken together until they have this many rows, to repay the call."""
 
@@ -41,28 +44,33 @@ class Linkage:
     """A reduction of all the distances between the members of two groups."""
 
     def __init__(self, method: str, k: int, metric: Metric, x: Operand, groups: Grouping) -> None:
-        self.method, self.k = method, k
-        self.metric = metric.for_columns(groups.order(), x.shape[0])
-        self.rows, self.groups = groups.sort(x)
+        self.method, self.k, self.metric, self.rows, self.groups = method, k, metric, x, groups
+
+    def _sorted(self) -> Linkage:
+        metric = self.metric.for_columns(self.groups.order(), self.rows.shape[0])
+        return Linkage(self.method, self.k, metric, *self.groups.sort(self.rows))
 
     def _reduction(self, metric: Metric) -> Reduction:
         if self.method == "average":
-            return Reduction("sum")
+            return Reduction.sum_of(self.groups)
         sign = 1 if ("nearest" in self.method) != metric.similarity else -1
-        return Reduction("best", sign, min(self.k, int(self.groups.sizes.max())))
+        return Reduction(
+            "best", sign, min(self.k, int(self.groups.sizes.max())) if self.k > 1 else 1
+        )
 
     def _too_few(self, count: int, subject: str) -> ValueError:
         return ValueError(f"k is {self.k}, but there are only {count} distances {subject}; lower k")
 
     def from_queries(self, queries: Operand, run: Run, logarithms: bool = False) -> Parts:
         sizes = self.groups.sizes
-        if sizes.min() < self.k:
+        if self.k > 1 and sizes.min() < self.k:
             raise self._too_few(sizes.min(), f"to {self.groups.describe(sizes.argmin())}")
-        metric = self.metric.in_logarithms() if logarithms else self.metric
+        own = self._sorted() if queries.shape[0] >= SORTING_PAYS or self.k > DEEPEST else self
+        metric = own.metric.in_logarithms() if logarithms else own.metric
         reduction = self._reduction(metric)
         if logarithms and reduction.how == "sum":
-            reduction = Reduction("soft")
-        for rows, values in slabs(job_for(metric, queries, self.rows), self.groups, reduction, run):
+            reduction = Reduction("soft", 1, 2)
+        for rows, values in slabs(job_for(metric, queries, own.rows), own.groups, reduction, run):
             if reduction.how == "soft":
                 yield rows, values[:, 0].T + np.log(sizes)
             elif reduction.how == "sum":
@@ -70,9 +78,9 @@ class Linkage:
             elif logarithms:
                 yield rows, -np.logaddexp.reduce(-reduction.sign * values, axis=1).T
             elif reduction.depth < 8:
-                yield rows, (reduction.sign * values.sum(axis=1)).T
+                yield rows, (reduction.sign * values.sum(axis=1) + 0).T
             else:  # NumPy adds 8 or more terms pairwise only if they are adjacent, as for one query
-                yield rows, (reduction.sign * np.ascontiguousarray(values.mT).sum(axis=2)).T
+                yield rows, (reduction.sign * np.ascontiguousarray(values.mT).sum(axis=2) + 0).T
 
     def from_groups(self, other: Linkage, run: Run) -> Array:
         first, second = other.groups, self.groups
@@ -82,20 +90,31 @@ class Linkage:
         if pairs.min() < self.k:
             a, b = np.unravel_index(pairs.argmin(), pairs.shape)
             raise self._too_few(pairs.min(), f"from {first.describe(a)} to {second.describe(b)}")
+        own = self._sorted()
+        values = own._pooled(own if other is self else other._sorted(), run)
+        return values / pairs if self.method == "average" else values
+
+    def _pooled(self, other: Linkage, run: Run) -> Array:
+        """`from_groups` for sorted rows, with sums in place of means."""
+        first, second = other.groups, self.groups
         job, count = job_for(self.metric, other.rows, self.rows), len(second.sizes)
+        mirrored = other is self and job.symmetric
         if self.method == "hausdorff":
-            there = pooled(slabs(job, second, Reduction("best"), run), first, count, np.maximum)
-            if other is self and job.symmetric:
-                return np.asarray(np.maximum(there, there.T))
-            parts = slabs(job, first, Reduction("best"), run, flipped=False)
-            return np.asarray(np.maximum(there, pooled(parts, second, len(there), np.maximum).T))
+            least, greatest = Reduction("best"), Reduction("best", -1)
+            there = back = pooled(slabs(job, second, least, run), first, count, greatest)
+            if not mirrored:
+                back = pooled(slabs(job, first, least, run, False), second, len(there), greatest)
+            return np.asarray(0 - np.minimum(there, back.T))
         reduction = self._reduction(self.metric)
-        parts = slabs(job, second, reduction, run)
+        if mirrored:
+            parts = lower_slabs(job, second, reduction, run, own=self.metric.similarity)
+        else:
+            parts = slabs(job, second, reduction, run)
+        pooling = Reduction("best", 1, self.k)
         if self.method == "average":
-            return np.asarray(pooled(parts, first, count, np.add) / pairs)
-        if self.k == 1:
-            return reduction.sign * pooled(parts, first, count, np.minimum)
-        return reduction.sign * pooled_best(parts, first, count, self.k)
+            pooling = Reduction.sum_of(first)
+        values = reduction.sign * pooled(parts, first, count, pooling) + 0  # never -0
+        return np.where(np.tri(count, dtype=bool), values, values.T) if mirrored else values
 
 
 class Templates:
@@ -189,7 +208,9 @@ def _medoids(metric: Metric, x: Operand, given: Grouping, run: Run) -> tuple[Arr
         batch = Grouping(
             groups.names[first:last], groups.codes[own] - first, groups.sizes[first:last]
         )
-        sums = reduce_rows(job.part(own, own), batch, Reduction("sum"), Run(run.threads), True)
+        sums = reduce_rows(
+            job.part(own, own), batch, Reduction.sum_of(batch), Run(run.threads), True
+        )
         totals[own] = sums[batch.codes, 0, np.arange(len(batch.codes))]
     keys, starts = -totals if metric.similarity else totals, ends - groups.sizes
     best = np.minimum.reduceat(keys, starts)

@@ -34,13 +34,15 @@ class Bound(NamedTuple):
         """Whether float64 holds the rows. Long doubles and very large integers need more."""
         return holds_exactly(self.x) and (self.y is self.x or holds_exactly(self.y))
 
-    def recipe(self) -> Recipe | None:
+    def recipe(self, paired: bool) -> Recipe | None:
         """How the kernels compute the metric on these rows, if they can."""
         definition, features, arguments = self.definition, self.features, self.arguments
         if features == 0:
             return None
         if definition.coded is not None:
-            return definition.coded([self.x] if self.y is self.x else [self.x, self.y], **arguments)
+            operands = [self.x] if self.y is self.x else [self.x, self.y]
+            uses = 1 if paired else min(self.x.shape[0], self.y.shape[0])
+            return definition.coded(operands, uses, **arguments)
         bits = self.x.dtype.kind == self.y.dtype.kind == "b"
         if bits and definition.on_bits and (recipe := definition.on_bits(features, **arguments)):
             return recipe

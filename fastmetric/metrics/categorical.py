@@ -24,7 +24,7 @@ type Layout = tuple[Recipe, Array, Array, Array]
 
 ONE, NOTHING = TERMS[5], np.zeros(6)
 CODING_PAYS = 96
-"""The rows that each operand needs before encoding them costs less than it saves."""
+"""The pairs that each row must be in before encoding it costs less than it saves."""
 
 
 def _formula(
@@ -78,6 +78,14 @@ def _on_planes(features: int, coding: codes.Coding, absent: bool) -> Layout:
     return recipe, compared, unequal, zeros
 
 
+def _as_given(features: int, absent: bool) -> Layout:
+    """Symbols that float64 holds, compared as they are."""
+    steps = ("UNEQUAL", "NEITHER") if absent else ("UNEQUAL",)
+    passes = tuple((step, 0, 0, features) for step in steps)
+    recipe = Recipe(features, passes, "COUNT", lanes="double")
+    return recipe, features * ONE, TERMS[0], TERMS[1] if absent else NOTHING
+
+
 def _on_numbers(features: int, coding: codes.Coding | None, w: Array | None, skips: bool) -> Layout:
     """Symbols, or their codes, in float64 lanes. NaN is what is skipped, or else what is void."""
 
@@ -102,14 +110,16 @@ def _on_numbers(features: int, coding: codes.Coding | None, w: Array | None, ski
     return recipe, TERMS[1], TERMS[0] + TERMS[2], NOTHING
 
 
-def _layout(operands: Sequence[Operand], absent: bool, missing: Any, w: Array | None) -> Layout:
-    features = operands[0].shape[1]
-    plain = missing is None and not absent and all(map(holds_exactly, operands))
-    many = min(operand.shape[0] for operand in operands) >= CODING_PAYS
-    if plain and (w is not None or not many or any(isinstance(v, Sparse) for v in operands)):
-        return _on_numbers(features, None, w, False)
+def _layout(
+    operands: Sequence[Operand], uses: int, absent: bool, missing: Any, w: Array | None
+) -> Layout:
+    features, many = operands[0].shape[1], uses >= CODING_PAYS
+    plain = missing is None and all(map(holds_exactly, operands))
     if w is not None:
-        return _on_numbers(features, codes.by_table(operands, missing), w, missing is not None)
+        coding = None if plain else codes.by_table(operands, missing)
+        return _on_numbers(features, coding, w, missing is not None)
+    if plain and (not many or (not absent and any(isinstance(v, Sparse) for v in operands))):
+        return _as_given(features, absent)
     coding = codes.by_offset(operands, missing)
     if coding is None:
         coding = codes.by_table(operands, missing, codes.SMALL_ALPHABET if plain else math.inf)
@@ -117,12 +127,17 @@ def _layout(operands: Sequence[Operand], absent: bool, missing: Any, w: Array | 
         most = min(codes.SMALL_ALPHABET, 2 ** (coding.planes - 2))
         coding = codes.by_table(operands, missing, most) or coding
     if coding is None:
-        return _on_numbers(features, None, None, False)
+        return _as_given(features, absent)
     return _on_planes(features, coding, absent)
 
 
 def _recipe(
-    parts: Parts, empty: float, operands: Sequence[Operand], missing: Any, w: Array | None = None
+    parts: Parts,
+    empty: float,
+    operands: Sequence[Operand],
+    uses: int,
+    missing: Any,
+    w: Array | None = None,
 ) -> Recipe:
     features = operands[0].shape[1]
     counts = parts(1, 1, 1)[1] is None
@@ -133,7 +148,7 @@ def _recipe(
             features, fraction=lambda a, b, c, d: parts(a, b + c, d), empty=(empty, empty)
         )
     recipe, compared, unequal, zeros = _layout(
-        operands, parts(1, 0, 0) != parts(0, 0, 1), missing, w
+        operands, uses, parts(1, 0, 0) != parts(0, 0, 1), missing, w
     )
     above, below = parts(compared - unequal - zeros, unequal, zeros)
     if counts:

@@ -152,7 +152,7 @@ def _fit(operands: Sequence[Operand], w: Array | None, kinds: Any, ranges: Any) 
     for rows, j in itertools.product(encoded, np.flatnonzero(kind == "ordinal")):
         rows[rows[:, j] > UNSEEN, j] = np.nan
     columns = column_statistics(encoded)
-    half_range = np.nan_to_num(columns.high / 2 - columns.low / 2)
+    half_range = np.fmax(columns.high / 2 - columns.low / 2, 0)
     scales = np.divide(0.5, half_range, 1.0 * (kind != "numeric"), where=half_range > 0)
     given = _per_column("ranges", ranges, names)
     for j, place in enumerate(order):

@@ -34,7 +34,8 @@ class Definition(NamedTuple):
     on_bits: Callable[..., Recipe | None] | None = None
     """A faster recipe for two operands of bits."""
     coded: Callable[..., Recipe] | None = None
-    """``coded(operands, **arguments)``: a recipe that depends on the operands' symbols."""
+    """``coded(operands, uses, **arguments)``: a recipe that depends on the operands' symbols, and
+    on how many pairs a row is in."""
     aliases: tuple[str, ...] = ()
     kind: str = "real"
     """What a row holds: real, distribution, categorical, binary or mixed."""

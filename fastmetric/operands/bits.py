@@ -8,7 +8,13 @@ import numpy as np
 lazy from rdkit import DataStructs
 
 from fastmetric.engine import backends
-from fastmetric.operands.arrays import as_matrix, as_numbers, numbered_blocks, stored_blocks
+from fastmetric.operands.arrays import (
+    BLOCK_ELEMENTS,
+    as_matrix,
+    as_numbers,
+    numbered_blocks,
+    stored_blocks,
+)
 from fastmetric.operands.sparse import Sparse, is_sparse
 from fastmetric.types import Array, Operand
 
@@ -39,6 +45,9 @@ def packed(operand: Operand) -> Array:
     if isinstance(operand, Bits):
         return operand.words
     words = np.empty((operand.shape[0], word_count(operand.shape[1])), np.uint32)
+    if type(operand) is np.ndarray and operand.size <= BLOCK_ELEMENTS:
+        pack_into(words, operand)
+        return words
     for rows, block in numbered_blocks(operand):
         pack_into(words[rows], block)
     return words

@@ -132,7 +132,7 @@ def paired(
         raise ValueError(
             f"X and Y must have the same number of rows, but have {x.shape[0]} and {y.shape[0]}"
         )
-    job = plan(chosen, x, y, dtype, (x, y))
+    job = plan(chosen, x, y, dtype, (x, y), paired=True)
     result = allocate((x.shape[0],), job.dtype, "pass fewer rows at a time")
     job.run_paired(job.kernels.Store(result[None]), threads, progress)
     return result

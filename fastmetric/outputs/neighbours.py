@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetric.engine import pruning
-from fastmetric.engine.job import ALL, Job, spans
+from fastmetric.engine.job import Job, spans
 from fastmetric.engine.progress import progress_bar
 from fastmetric.engine.workers import run_ranges
 from fastmetric.metrics.metric import MetricLike, as_metric
@@ -70,10 +70,12 @@ def nearest(job: Job, k: int, others: bool, threads: int | None, progress: Any) 
     result = Neighbors(np.empty((n, k), job.dtype), np.empty((n, k), np.int64))
     halves = job.halves and (k <= 32 or n * k <= CANDIDATES)
     with progress_bar(progress, n * m) as advance:
-        for rows in spans(n, max(1, n if halves else CANDIDATES // k)):
-            part = job.part(ALL if rows.stop - rows.start == n else rows)
+        if halves or n * k <= CANDIDATES:
+            _search(job, 0 if others else None, halves, result, threads, advance)
+            return result
+        for rows in spans(n, max(1, CANDIDATES // k)):
             found = Neighbors(result.values[rows], result.indices[rows])
-            _search(part, rows.start if others else None, halves, found, threads, advance)
+            _search(job.part(rows), rows.start if others else None, False, found, threads, advance)
     return result
 
 

@@ -91,6 +91,8 @@ def too_many(most: int) -> MemoryError:
 def _in_result_type(threshold: Any, job: Job) -> Any:
     if math.isnan(value := number("threshold", threshold)):
         raise ValueError("threshold must be a number, not NaN")
+    if job.dtype.char == "d":
+        return value
     if job.dtype.kind == "f":
         with np.errstate(over="ignore"):
             return job.dtype.type(threshold)
@@ -136,7 +138,8 @@ def close_pairs(
 
 def sorted_pairs(places: Array, values: Array, shape: tuple[int, int], upper: bool) -> Pairs:
     """From each pair's place in the flattened matrix."""
-    order = np.argsort(places)
+    order = places.argsort()
     places = places[order]
     rows = places // max(1, shape[1])
-    return Pairs(rows, places - rows * shape[1], values[order], shape, upper)
+    places -= rows * shape[1]
+    return Pairs(rows, places, values[order], shape, upper)

@@ -10,6 +10,7 @@ from fastmetric.engine import backends, fallback
 from fastmetric.engine.job import Job
 from fastmetric.engine.recipe import Recipe
 from fastmetric.metrics.binding import Bound, bind
+from fastmetric.metrics.categorical import CODING_PAYS
 from fastmetric.metrics.metric import Metric
 from fastmetric.operands.bits import packed
 from fastmetric.operands.sparse import Sparse
@@ -20,6 +21,9 @@ FLOAT64, FLOAT32, INT32 = np.dtype(np.float64), np.dtype(np.float32), np.dtype(n
 LONG_DOUBLE = np.dtype(np.longdouble)
 MOST_SINGLE = 1 << 15
 """Over more features than this, even a chunked float32 sum drifts."""
+_KNOWN: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+"""Jobs without their operands. On a tiny call, making one costs more than running it."""
+_PLAIN = frozenset({type(None), type, float, int})
 
 
 def plan(
@@ -29,12 +33,39 @@ def plan(
     dtype: Any,
     sample: Sequence[Operand],
     names: tuple[str, str] = ("X", "Y"),
+    paired: bool = False,
 ) -> Job:
     bound = bind(metric, x, y, sample, names)
+    if (key := _key(bound, dtype)) is None:
+        return _job(bound, metric, dtype, paired)
+    if (known := _KNOWN.get(key)) is None:
+        if len(_KNOWN) > 512:
+            _KNOWN.clear()
+        known = _KNOWN[key] = _job(bound, metric, dtype, paired)[2:]
+    return tuple.__new__(Job, (bound.x, bound.y, *known))
+
+
+def _key(bound: Bound, dtype: Any) -> tuple[Any, ...] | None:
+    """All that the rest of a job depends on, or None if that includes the rows or an array."""
+    definition, arguments, x, y, features, cut = bound
+    values = tuple(arguments.values())
+    if not (type(x) is type(y) is np.ndarray and x.dtype is y.dtype and x.dtype.char in "df?B"):
+        return None
+    if not _PLAIN.issuperset(map(type, (dtype, *values))) or definition.kind == "any":
+        return None
+    if definition.coded and (
+        min(len(x), len(y)) >= CODING_PAYS or arguments["missing"] is not None
+    ):
+        return None
+    method = definition.formula, definition.recipe
+    return backends.kernels, method, values, cut, features, x.dtype, dtype
+
+
+def _job(bound: Bound, metric: Metric, dtype: Any, paired: bool) -> Job:
     result = result_type(bound, dtype)
     kernels = backends.kernels
     compiled = kernels is not fallback and result.char != "g" and bound.features < 2**30
-    recipe = bound.recipe() if compiled else None
+    recipe = bound.recipe(paired) if compiled else None
     if recipe is None:
         return _formula_job(bound, metric, result)
     if bound.cut is not None:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fastmetric.groups.classification import Classes
 from fastmetric.groups.distances import gathered
-from fastmetric.groups.methods import WITH_K, Method
+from fastmetric.groups.methods import TEMPLATES, WITH_K, Method
 from fastmetric.groups.reductions import Run
 from fastmetric.metrics.metric import MetricLike
 from fastmetric.sklearn.estimators import validated
@@ -59,7 +59,10 @@ class MinimumDistanceClassifier(
         if y is None:
             raise ValueError("the classifier requires y to be passed, but the target y is None")
         check_classification_targets(y := column_or_1d(y, warn=True))
-        self._classes = Classes(method, method.metric.read(X, None, ("X", "X"))[0], y, Run())
+        x, _ = method.metric.read(X, None, ("X", "X"))
+        if type(x) is np.ndarray and not (method.gaussian or method.name in TEMPLATES):
+            x = x.copy()  # the rule keeps the rows, and the caller may reuse the array
+        self._classes = Classes(method, x, y, Run())
         self.classes_ = self._classes.groups.names.astype(y.dtype)
         self._n_features_out = len(self.classes_)
         return self

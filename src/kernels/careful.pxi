@@ -28,10 +28,10 @@ cdef double rescaled(Recipe* recipe, f64v* x, f64v* y, int degree) noexcept nogi
         math.frexp(max(x_peak, y_peak), &exponent)
     shift = max(-400, min(exponent, 400)) - exponent
     factor = math.ldexp(1, shift)
-    affine(x, length, factor, 0, x)
-    affine(y, length, factor, 0, y)
+    affine(x, length, splat_f64(factor), splat_f64(0), x)
+    affine(y, length, splat_f64(factor), splat_f64(0), y)
     return math.ldexp(
-        finish_one(recipe, x, y, prepare_real(recipe, x, x), prepare_real(recipe, y, y)),
+        finish_one(recipe, x, y, prepare_double(recipe, x), prepare_double(recipe, y)),
         -shift * degree,
     )
 
@@ -69,7 +69,8 @@ cdef double whitened_gap(Recipe* recipe, f64v* x, f64v* y) noexcept nogil:
         put(x, k, pair_value(
             DOT, recipe, <f64v*>gap, <f64v*>(recipe.whitener + k * features), 0, features
         ))
-    return scaled_norm(x, length)
+    cdef f64v norm = scaled_norm(x, length, False)
+    return get(&norm, 0)
 
 
 cdef double gapped_norm(Recipe* recipe, double* x, double* y) noexcept nogil:
@@ -155,8 +156,10 @@ cdef double careful(
     """The value for two prepared rows. The scratch holds two rows of float64."""
     cdef Index width = recipe.prepared_width, k
     cdef double value
+    cdef Real square
     if recipe.finish == COSINE:
-        value = pair_value(SQUARED, recipe, x, y, 0, width) / 2
+        square = along(SQUARED, recipe, x, y, 0, width)
+        value = get(&square, 0) / 2
         return 1 - value if recipe.similarity else value * recipe.factor
     if recipe.finish != PRODUCT and same_row(x, y, recipe.width - (recipe.preparation == LAST)):
         return recipe.similarity

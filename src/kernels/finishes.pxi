@@ -4,11 +4,6 @@
 # accuracy, and careful.pxi recomputes those pairs.
 
 
-cdef inline unsigned unsafe(Real v) noexcept nogil:
-    """The lanes that may have underflowed or overflowed. NaN is not among them."""
-    return where((v < like(&v, least_safe(&v))) | (v > like(&v, most_safe(&v))))
-
-
 cdef inline double rounding_noise(Recipe* recipe, Real* p) noexcept nogil:
     """More than a bounded ratio can be off by, so that equal rows always fall below it."""
     return 1e-8 if Real is f64v else 1.2e-7 * (256 + recipe.length // 64)

@@ -36,6 +36,7 @@ cdef inline void finish_rows(
                     finish, &constants, buffers.sums, i * stride + j,
                     at(x_stats, j)[0] if paired else sx, at(y_stats, j)[0], &doubt,
                 )
+                prefetch(<char*>at(out, j) + 2 * out_stride)  # `out` may be the result itself
                 j += lanes(out)
             while doubt:
                 k = j - lanes(out) + lowest_bit(doubt)

@@ -22,6 +22,14 @@ cdef inline bint has_plain_rows(object array, int type_number) noexcept:
     )
 
 
+cdef inline cnp.ndarray plain(object values, int type_number, int dimensions):
+    """A contiguous array of that type, which is a copy only if it must be."""
+    return cnp.PyArray_FROMANY(
+        values, type_number, dimensions, dimensions,
+        cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST | cnp.NPY_ARRAY_ENSUREARRAY,
+    )
+
+
 cdef inline void* address(Sink sink) noexcept:
     if sink is None:
         return NULL
@@ -107,10 +115,7 @@ cdef class Kernel:
         """The rows as they are if the kernels can read them, else a converted copy."""
         cdef int type_number = TYPE_NUMBERS[<int>self.recipe.lanes]
         if not has_plain_rows(rows, type_number):
-            rows = cnp.PyArray_FROMANY(
-                rows, type_number, 2, 2,
-                cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST | cnp.NPY_ARRAY_ENSUREARRAY,
-            )
+            rows = plain(rows, type_number, 2)
         if cnp.PyArray_DIM(rows, 1) != self.recipe.width:
             raise ValueError("the rows are not as wide as the recipe expects")
         return rows

@@ -110,13 +110,51 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     return 0
 
 
+cdef inline void sum_pairs(
+    Recipe* recipe, Workspace* w, Rows* x, Rows* y, Lanes* kind
+) noexcept nogil:
+    cdef Index number, j
+    cdef double value
+    for number in range(recipe.n_passes):
+        memset(w.sums[number], 0, w.columns * item_size(kind))
+        for j in range(x.count):
+            if recipe.sparse:
+                value = merged_value(recipe, number, sparse_row(x, j), sparse_row(y, j), w.careful)
+            else:
+                value = pass_value(
+                    recipe, number, <Lanes*>(x.data + j * x.stride), <Lanes*>(y.data + j * y.stride)
+                )
+            if Lanes is i32v:
+                (<int32_t*>w.sums[number])[j] = <int32_t>value
+            else:
+                put(<Lanes*>w.sums[number], j, value)
+
+
+cdef inline void sum_short_pairs(
+    Recipe* recipe, Workspace* w, Rows* x, Rows* y, Lanes* kind
+) noexcept nogil:
+    cdef Lanes xs[ACROSS_ROOM]
+    cdef Lanes ys[ACROSS_ROOM]
+    cdef Index j = 0, number
+    cdef Pass* p
+    while j < x.count:
+        gather(x, j, recipe.prepared_width, xs)
+        gather(y, j, recipe.prepared_width, ys)
+        for number in range(recipe.n_passes):
+            p = &recipe.passes[number]
+            at(<Lanes*>w.sums[number], j)[0] = pair_values(
+                p.step, recipe, xs + p.x_start, ys + p.y_start, p.x_start, p.length, True
+            )
+        j += lanes(kind)
+
+
 cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     """Give the sink one row of values: row i of x with row i of y."""
     cdef Recipe direct = recipe[0]
     if recipe.expands:
         direct.preparation, recipe = AS_GIVEN, &direct  # norms would cost more than one pair does
     cdef Workspace w
-    cdef Index size = item_size(kind), i = 0, j, number, count
+    cdef Index size = item_size(kind), i = 0, count
     w.longest = recipe.prepared_width
     if recipe.sparse:
         size_sparse(&w, recipe, cell)
@@ -129,27 +167,14 @@ cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
         return -1
     cdef Rows x, y
     cdef Block block
-    cdef double value
     while i < cell.x.count:
         count = min(batch, cell.x.count - i)
         x = ready(recipe, &cell.x, i, count, <Lanes*>w.x_rows, w.x_stats)
         y = ready(recipe, &cell.y, i, count, <Lanes*>w.y_rows, w.y_stats)
-        for number in range(recipe.n_passes):
-            memset(w.sums[number], 0, w.columns * size)
-            for j in range(count):
-                if recipe.sparse:
-                    value = merged_value(
-                        recipe, number, sparse_row(&x, j), sparse_row(&y, j), w.careful
-                    )
-                else:
-                    value = pass_value(
-                        recipe, number, <Lanes*>(x.data + j * x.stride),
-                        <Lanes*>(y.data + j * y.stride),
-                    )
-                if Lanes is i32v:
-                    (<int32_t*>w.sums[number])[j] = <int32_t>value
-                else:
-                    put(<Lanes*>w.sums[number], j, value)
+        if recipe.width <= SHORT_ROW and not recipe.sparse:
+            sum_short_pairs(recipe, &w, &x, &y, kind)
+        else:
+            sum_pairs(recipe, &w, &x, &y, kind)
         block = finish_block(recipe, &w, cell, &x, &y, True, 0, i)
         (<Sink>cell.direct).add(&block)
         i += count

@@ -1,160 +1,215 @@
 # Preparation: what is done to each row alone before it meets any other.
+#
+# A long row's features are the lanes, and its statistics fill every lane. Short rows go `across`:
+# they are transposed, so that x[k] holds feature k of as many rows as there are lanes, and each
+# lane has a statistic of its own. In both, `span` counts the elements from x on.
+
+
+cdef inline Real peaks(Real* x, Index span, bint across) noexcept nogil:
+    """The greatest magnitude, or NaN if there is one."""
+    cdef Real greatest = like(x, 0), gaps = like(x, 0), v
+    cdef Index k = 0
+    while k < span:
+        v = vabs(load(x, k, span))
+        greatest, gaps = vmax(v, greatest), choose(v != v, v, gaps)
+        k += lanes(x)
+    if across:
+        return greatest + gaps
+    return join_lanes(LARGEST, greatest) + join_lanes(DOT, gaps)
 
 
 cdef inline double peak(Real* x, Index length) noexcept nogil:
-    """The greatest magnitude, or NaN if there is one."""
-    cdef Real greatest = like(x, 0), v
-    cdef unsigned gaps = 0
-    cdef Index k = 0
-    while k < length:
-        v = vabs(load(x, k, length))
-        greatest = vmax(v, greatest)
-        gaps |= where(v != v)
-        k += lanes(x)
-    greatest = join_lanes(LARGEST, greatest)
-    return NAN if gaps else get(&greatest, 0)
+    cdef Real greatest = peaks(x, length, False)
+    return get(&greatest, 0)
 
 
-cdef inline double squares(Recipe* recipe, Real* x, Index length) noexcept nogil:
-    cdef Real total = along(DOT, recipe, x, x, 0, length)
-    return get(&total, 0)
-
-
-cdef inline double weighted_total(Recipe* recipe, Real* x, Index length) noexcept nogil:
-    cdef Real total = along(LEAST, recipe, x, x, 0, length)  # min(x, x) is x, NaN included
-    return get(&total, 0)
-
-
-cdef inline void affine(
-    Real* x, Index length, double factor, double shift, Real* out
+cdef inline Lanes fold(
+    Step step, Recipe* recipe, Lanes* x, Lanes* y, Index length, bint across
 ) noexcept nogil:
+    cdef Lanes value
+    cdef Sweep sweep = pair_sweep(x, 0, length, across, &value)
+    apply_to_pairs(step, recipe, &sweep, y)
+    return value
+
+
+cdef inline Real squares(Recipe* recipe, Real* x, bint across) noexcept nogil:
+    return fold(DOT, recipe, x, x, recipe.length, across)
+
+
+cdef inline Real weighted_total(Recipe* recipe, Real* x, bint across) noexcept nogil:
+    return fold(LEAST, recipe, x, x, recipe.length, across)  # min(x, x) is x, NaN included
+
+
+cdef inline Real feature(Real* x, Index k, bint across) noexcept nogil:
+    return x[k] if across else splat(x, k)
+
+
+cdef inline void affine(Real* x, Index span, Real factor, Real shift, Real* out) noexcept nogil:
     cdef Index k = 0
-    while k < length:
-        store(out, k, length, load(x, k, length) * like(x, factor) - like(x, shift))
+    while k < span:
+        store(out, k, span, load(x, k, span) * factor - shift)
         k += lanes(x)
 
 
-cdef inline double unit_scale(Real* x, double greatest) noexcept nogil:
-    """A power of two that brings `greatest` near enough to 1, as far as the type can hold it."""
-    cdef int exponent = 0, limit = 1000 if Real is f64v else 120
-    if 1e-4 < greatest < 1e9:
-        return 1
-    if greatest < INFINITY:
-        math.frexp(greatest, &exponent)
-    return math.ldexp(1, -max(-limit, min(exponent, limit)))
+cdef inline Real unit_scale(Real* x, Index span, bint across) noexcept nogil:
+    """A power of two that brings the row's peak near 1, as far as the type can hold it."""
+    cdef double limit = 2.0**1000 if Real is f64v else 2.0**120
+    return like(x, 1) / vmin(
+        like(x, limit), vmax(like(x, 1 / limit), binade(peaks(x, span, across)))
+    )
 
 
-cdef double scaled_norm(Real* x, Index length) noexcept nogil:
+cdef Real scaled_norm(Real* x, Index span, bint across) noexcept nogil:
     """The Euclidean norm of a row whose squares overflow or underflow."""
-    cdef double factor = unit_scale(x, peak(x, length)), total = 0
-    cdef Index k
-    for k in range(length):
-        total += (get(x, k) * factor) * (get(x, k) * factor)
-    return math.sqrt(total) / factor
+    cdef Real factor = unit_scale(x, span, across), total = like(x, 0), v
+    cdef Index k = 0
+    while k < span:
+        v = load(x, k, span) * factor
+        total = vfma(v, v, total)
+        k += lanes(x)
+    return vsqrt(total if across else join_lanes(DOT, total)) / factor
 
 
-cdef inline void centre(Recipe* recipe, Real* x, Real* out) noexcept nogil:
+cdef inline Real finite_or_nan(Real v) noexcept nogil:
+    return choose(v < like(&v, INFINITY), v, like(&v, NAN))
+
+
+cdef inline void centre(Recipe* recipe, Real* x, Index span, bint across, Real* out) noexcept nogil:
     """Subtracting one element first is exact for a constant row, and for a large offset."""
-    cdef Index length = recipe.length
-    cdef double factor = unit_scale(x, peak(x, length))
-    affine(x, length, factor, get(x, recipe.anchor) * factor, out)
-    affine(out, length, 1, weighted_total(recipe, out, length) / recipe.total, out)
+    cdef Real factor = unit_scale(x, span, across)
+    affine(x, span, factor, feature(x, recipe.anchor, across) * factor, out)
+    affine(out, span, like(x, 1), weighted_total(recipe, out, across) / like(x, recipe.total), out)
 
 
-cdef inline void normalise(Recipe* recipe, Real* x, Real* out) noexcept nogil:
+cdef inline void normalise(
+    Recipe* recipe, Real* x, Index span, bint across, Real* out
+) noexcept nogil:
     """sqrt(w) x / |sqrt(w) x|, where the recipe's scales are sqrt(w). A zero row becomes NaN."""
-    cdef Index length = recipe.length, k = 0
+    cdef Real zero = like(x, 0), one = like(x, 1), factor
     cdef Real* roots = <Real*>recipe.scales
+    cdef Index k = 0
     if roots != NULL:
-        affine(x, length, unit_scale(x, peak(x, length)), 0, out)
-        while k < length:
-            store(out, k, length, load(out, k, length) * load(roots, k, length))
+        affine(x, span, unit_scale(x, span, across), zero, out)
+        while k < span:
+            factor = splat(roots, k // lanes(x)) if across else load(roots, k, span)
+            store(out, k, span, load(out, k, span) * factor)
             k += lanes(x)
         x = out
-    cdef double total = squares(recipe, x, length)
-    if not least_safe(x) < total < most_safe(x):
-        affine(x, length, unit_scale(x, peak(x, length)), 0, out)
+    cdef Real total = squares(recipe, x, across)
+    if unsafe(total):
+        affine(x, span, if_unsafe(total, unit_scale(x, span, across), one), zero, out)
         x = out
-        total = squares(recipe, x, length)
-    affine(x, length, 1 / math.sqrt(total) if total < INFINITY else NAN, 0, out)
+        total = squares(recipe, x, across)
+    affine(x, span, one / vsqrt(finite_or_nan(total)), zero, out)
 
 
-cdef double to_shares(Recipe* recipe, f64v* x, f64v* out) noexcept nogil:
+cdef inline f64v to_shares(
+    Recipe* recipe, f64v* x, Index span, bint across, f64v* out
+) noexcept nogil:
     """The preparations of a distribution. A zero row becomes NaN."""
     cdef Preparation how = recipe.preparation
-    cdef Index length = recipe.length, k = 0
-    cdef f64v* second = at(out, length)
-    cdef f64v f
-    affine(x, length, unit_scale(x, peak(x, length)), 0, out)
-    cdef double total = weighted_total(recipe, out, length)
-    while k < length:
-        f = load(out, k, length) / splat_f64(total if total < INFINITY else NAN)
+    cdef Index k = 0
+    cdef f64v* second = at(out, span)
+    cdef f64v zero = splat_f64(0), entropy = zero, f
+    affine(x, span, unit_scale(x, span, across), zero, out)
+    cdef f64v total = finite_or_nan(weighted_total(recipe, out, across))
+    while k < span:
+        f = load(out, k, span) / total
         if how == ROOT_SHARES:
             f = vsqrt(f)
         elif how == LOG_SHARES:
-            store(second, k, length, vlog2(f))
+            store(second, k, span, vlog2(f))
         elif how == POWER_SHARES:
-            store(second, k, length, vpow(f, splat_f64(1 - recipe.power)))
+            store(second, k, span, vpow(f, splat_f64(1 - recipe.power)))
             f = vpow(f, splat_f64(recipe.power))
-        store(out, k, length, f)
+        store(out, k, span, f)
         k += lanes(x)
-    if not 0 < total < INFINITY:
-        return NAN
     if how == LOG_SHARES:
-        return pair_value(CROSS_ENTROPY, recipe, out, second, 0, length)
-    return pair_value(MIXTURE_ENTROPY, recipe, out, out, 0, length) if how == ENTROPY_SHARES else 0
+        entropy = pair_values(CROSS_ENTROPY, recipe, out, second, 0, recipe.length, across)
+    elif how == ENTROPY_SHARES:
+        entropy = pair_values(MIXTURE_ENTROPY, recipe, out, out, 0, recipe.length, across)
+    return choose(total > zero, entropy, splat_f64(NAN))
 
 
-cdef inline double prepare_real(Recipe* recipe, Real* x, Real* out) noexcept nogil:
+cdef inline Real prepare_real(Recipe* recipe, Real* x, bint across, Real* out) noexcept nogil:
+    """Gives the statistic."""
     cdef Preparation how = recipe.preparation
-    cdef Index length = recipe.length
-    cdef double total
+    cdef Index span = recipe.length * (lanes(x) if across else 1), r
+    cdef Real value = like(x, 0)
     if how == PEAK:
-        return peak(x, length)
+        return peaks(x, span, across)
     if how == TOTAL:
-        return weighted_total(recipe, x, length)
-    if how == SQUARES:
-        return squares(recipe, x, length)
-    if how == NORM:
-        total = squares(recipe, x, length)
-        if total < least_safe(x) or total > most_safe(x):
-            return scaled_norm(x, length)
-        return math.sqrt(total)
+        return weighted_total(recipe, x, across)
+    if how == SQUARES or how == NORM:
+        value = squares(recipe, x, across)
+        if how == NORM and unsafe(value):
+            return if_unsafe(value, scaled_norm(x, span, across), vsqrt(value))
+        return vsqrt(value) if how == NORM else value
     if how == LAST:
-        return get(x, recipe.width - 1)
+        return feature(x, recipe.width - 1, across)
     if how == FIRST_COSINE:
-        return max(math.cos(get(x, 0)), 0)  # pi/2 rounded to float32 lies beyond the pole
-    if how == UNIT:
-        normalise(recipe, x, out)
-    elif how == CENTRED_UNIT:
-        centre(recipe, x, out)
-        normalise(recipe, out, out)
+        for r in range(span):  # pi/2 rounded to float32 lies beyond the pole
+            put(&value, r, max(math.cos(get(x, r)), 0))
+    if how == CENTRED_UNIT:
+        centre(recipe, x, span, across, out)
+    if how == UNIT or how == CENTRED_UNIT:
+        normalise(recipe, x if how == UNIT else out, span, across, out)
     if Real is f64v:
         if how >= SHARES:
-            return to_shares(recipe, x, out)
-    return 0
+            return to_shares(recipe, x, span, across, out)
+    return value
+
+
+cdef double prepare_double(Recipe* recipe, f64v* x) noexcept nogil:
+    """Prepare one row in its place, and give its statistic."""
+    cdef f64v stat = prepare_real(recipe, x, False, x)
+    return get(&stat, 0)
+
+
+cdef inline Lanes prepare_lanes(Recipe* recipe, Lanes* x, bint across, Lanes* out) noexcept nogil:
+    cdef Pass* counted = &recipe.passes[recipe.n_passes > 1]
+    if Lanes is i32v:
+        x = x + counted.x_start if across else at(x, counted.x_start)
+        return fold(COMMON_BITS, recipe, x, x, counted.length, across)
+    else:
+        return prepare_real(recipe, x, across, out)
+
+
+cdef inline void prepare_short(Recipe* recipe, Rows rows, Lanes* out) noexcept nogil:
+    cdef Lanes features[ACROSS_ROOM]
+    cdef Index width = recipe.prepared_width, i = 0
+    while i < rows.count:
+        gather(&rows, i, recipe.width, features)
+        at(<Lanes*>rows.stats, i)[0] = prepare_lanes(recipe, features, True, features)
+        if rewrites_rows(recipe):
+            scatter(features, min(lanes(out), rows.count - i), width, at(out, i * width))
+        i += lanes(out)
+
+
+cdef inline void prepare_long(Recipe* recipe, Rows rows, Lanes* out) noexcept nogil:
+    cdef Index i, line
+    cdef char* x
+    cdef Lanes stat
+    for i in range(rows.count):
+        x = rows.data + i * rows.stride
+        for line in range(min(rows.stride, <Index>LOOK_AHEAD) // 64 + 1):
+            prefetch(x + LOOK_AHEAD + 64 * line)
+        stat = prepare_lanes(recipe, <Lanes*>x, False, at(out, i * recipe.prepared_width))
+        memcpy(at(<Lanes*>rows.stats, i), &stat, item_size(out))
 
 
 cdef Rows prepare(
     Recipe* recipe, char* data, Index stride, Index count, Lanes* out, void* stats
 ) noexcept nogil:
     """Prepare `count` rows, into `out` if they change, and give them with their statistics."""
-    cdef Index width = recipe.prepared_width, i, line
-    cdef Lanes* x
-    cdef Lanes bits
-    cdef Pass counted = recipe.passes[recipe.n_passes > 1]
+    cdef Rows rows = Rows(data, stride, count, stats)
     memset(stats, 0, round_up(count, MOST_LANES) * item_size(out))
-    if recipe.preparation != AS_GIVEN:
-        for i in range(count):
-            x = <Lanes*>(data + i * stride)
-            for line in range(min(stride, <Index>LOOK_AHEAD) // 64 + 1):
-                prefetch(<char*>x + LOOK_AHEAD + 64 * line)
-            if Lanes is i32v:
-                x = at(x, counted.x_start)
-                bits = along(COMMON_BITS, recipe, x, x, 0, counted.length)
-                (<int32_t*>stats)[i] = <int32_t>get(&bits, 0)
-            else:
-                put(<Lanes*>stats, i, prepare_real(recipe, x, at(out, i * width)))
+    if recipe.preparation == AS_GIVEN:
+        return rows
+    if recipe.width <= SHORT_ROW:
+        prepare_short(recipe, rows, out)
+    else:
+        prepare_long(recipe, rows, out)
     if rewrites_rows(recipe):
-        return Rows(<char*>out, width * item_size(out), count, stats)
-    return Rows(data, stride, count, stats)
+        rows.data, rows.stride = <char*>out, recipe.prepared_width * item_size(out)
+    return rows

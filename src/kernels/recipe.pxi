@@ -20,6 +20,7 @@ cpdef enum Step:
     GAPPED_SQUARED    # d^2 unless either is NaN
     PRESENT           # w unless either is NaN
     EITHER            # w if x + y > 0
+    NEITHER           # w if x = y = 0
     CAPPED            # w min(s |d|, 1) unless either is NaN
     CROSS_ENTROPY     # x y for a share and a logarithm, with 0 * -inf = 0
     MIXTURE_ENTROPY   # m log2 m, for m = (x + y) / 2
@@ -146,6 +147,15 @@ cdef inline double least_safe(Real* p) noexcept nogil:
 cdef inline double most_safe(Real* p) noexcept nogil:
     """Sums below this can be added without overflow."""
     return 1e307 if Real is f64v else 1e37
+
+
+cdef inline unsigned unsafe(Real v) noexcept nogil:
+    """The lanes that may have underflowed or overflowed. NaN is not among them."""
+    return where((v < like(&v, least_safe(&v))) | (v > like(&v, most_safe(&v))))
+
+
+cdef inline Real if_unsafe(Real v, Real yes, Real no) noexcept nogil:
+    return choose((v < like(&v, least_safe(&v))) | (v > like(&v, most_safe(&v))), yes, no)
 
 
 cdef inline bint rewrites_rows(Recipe* recipe) noexcept nogil:

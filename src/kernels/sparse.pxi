@@ -199,7 +199,7 @@ cdef class SparseRows:
                 row.values, row.columns = &values[starts[i]], &columns[starts[i]]
                 row.count = starts[i + 1] - starts[i]
                 dense = for_length(recipe, row.count)
-                row.stat = prepare_real(&dense, <f64v*>row.values, <f64v*>row.values)
+                row.stat = prepare_double(&dense, <f64v*>row.values)
                 for number in range(min(recipe.n_passes, 2)):
                     row.totals[number] = pass_value(
                         &dense, number, <f64v*>row.values, <f64v*>&zeros[0]

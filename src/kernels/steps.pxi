@@ -44,6 +44,8 @@ cdef inline Real advance_real(
         return add_product(acc, choose(x == x, w, zero), choose(y == y, like(&x, 1), zero))
     if step == EITHER:
         return acc + choose(x + y > zero, w, zero)
+    if step == NEITHER:
+        return add_product(acc, choose(x == zero, w, zero), choose(y == zero, like(&x, 1), zero))
     if step == CAPPED:
         return add_product(acc, vmin(vmax(s * vabs(d), zero), like(&x, 1)), w)
     if Real is f64v:

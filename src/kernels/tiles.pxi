@@ -1,16 +1,17 @@
 # Accumulation: a step applied to many pairs (register tiles) or to one pair (along its features).
 #
-# Y is packed into panels, each of as many rows as a tile has columns, feature-major:
-#
-#     panel[k * TILE_VECTORS + v] = feature k of its rows v * lanes ... v * lanes + lanes - 1
-#
-# A tile's lanes are therefore output columns. No sum crosses lanes, and every pair adds its
-# features in the same order wherever it falls in a tile.
+# A tile's lanes are output columns, from the panels of packing.pxi. No sum crosses lanes, and every
+# pair adds its features in the same order wherever it falls in a tile.
+
+cdef enum Layout:
+    PANELS  # rows of X against panels of Y
+    ALONG   # one pair of plain rows
+    ACROSS  # a pair in each lane, from `gather`
 
 cdef struct Sweep:
+    Layout layout
     char* x
     Index x_stride, rows    # the stride in bytes
-    void* y                 # panels, or one plain row if `vectors` is 0
     Index panel_stride, vectors
     Index length, start     # features, and the place of the first among the weights
     void* sums
@@ -18,50 +19,9 @@ cdef struct Sweep:
     bint resume             # add to the sums instead of replacing them
 
 
-cdef inline Lanes* vector_of(Lanes* panels, Index panel_stride, Index v) noexcept nogil:
-    """Feature 0 of the v-th vector of rows. The stride is in features."""
-    return panels + (v - v % TILE_VECTORS) * panel_stride + v % TILE_VECTORS
-
-
-cdef inline void pack_square(
-    char* rows, Index stride, Index count, Index k, Index length, Lanes* panel, Index ahead
-) noexcept nogil:
-    cdef Lanes square[MOST_LANES]
-    cdef Index r
-    for r in range(lanes(panel)):
-        # Rows to come are read in address order, which keeps memory streaming.
-        prefetch(rows + ahead + (k + r) * sizeof(Lanes))
-        square[r] = load(<Lanes*>(rows + min(r, count - 1) * stride), k, length)
-    transpose_square(square)
-    for r in range(lanes(panel)):
-        panel[(k + r) * TILE_VECTORS] = square[r]
-
-
-cdef void pack(
-    Recipe* recipe, char* rows, Index stride, Index count, Index length, Lanes* panels,
-    Index panel_stride,
-) noexcept nogil:
-    """Fill panels, whose length is rounded up to whole squares. Spare lanes repeat the last row."""
-    cdef Index width = lanes(panels), left, k, v
-    # Rewritten rows are in the cache, and a prefetch past their buffer would walk the page tables.
-    cdef Index ahead = 0 if rewrites_rows(recipe) else max(width * stride, <Index>LOOK_AHEAD)
-    cdef char* first
-    cdef Lanes* panel
-    for v in range((count + width - 1) // width):
-        first = rows + v * width * stride
-        panel = vector_of(panels, panel_stride, v)
-        left = count - v * width
-        k = 0
-        while k + width <= length and left >= width:
-            pack_square(first, stride, width, k, k + width, panel, ahead)
-            k += width
-        while k < length:
-            pack_square(first, stride, left, k, length, panel, ahead)
-            k += width
-
-
 cdef inline void tile(
-    Step step, int rows, int vectors, Recipe* recipe, Sweep* sweep, char* x, Lanes* y, Lanes* sums
+    Step step, int rows, int vectors, bint across, Recipe* recipe, Sweep* sweep, char* x, Lanes* y,
+    Lanes* sums,
 ) noexcept nogil:
     cdef Lanes acc[6][TILE_VECTORS]
     cdef Lanes column[TILE_VECTORS]
@@ -83,9 +43,9 @@ cdef inline void tile(
             w = splat(weights, k)
             s = splat(scales, k)
             for v in range(vectors):
-                column[v] = y[k * TILE_VECTORS + v]
+                column[v] = y[k] if across else y[k * TILE_VECTORS + v]
             for r in range(rows):
-                value = splat(<Lanes*>(x + r * x_stride), k)
+                value = (<Lanes*>x)[k] if across else splat(<Lanes*>(x + r * x_stride), k)
                 for v in range(vectors):
                     acc[r][v] = advance(step, acc[r][v], value, column[v], w, s, power)
             k += 1
@@ -109,10 +69,10 @@ cdef inline void tile_row(
     cdef Lanes* sums = <Lanes*>sweep.sums + first * sweep.sums_stride
     cdef Index stride = sweep.panel_stride, v = 0
     while v + TILE_VECTORS <= sweep.vectors:
-        tile(step, rows, TILE_VECTORS, recipe, sweep, x, panels + v * stride, sums + v)
+        tile(step, rows, TILE_VECTORS, False, recipe, sweep, x, panels + v * stride, sums + v)
         v += TILE_VECTORS
     while v < sweep.vectors:
-        tile(step, rows, 1, recipe, sweep, x, vector_of(panels, stride, v), sums + v)
+        tile(step, rows, 1, False, recipe, sweep, x, vector_of(panels, stride, v), sums + v)
         v += 1
 
 
@@ -192,13 +152,20 @@ cdef inline Lanes along_planes(Lanes* x, Lanes* y, Index length, int planes) noe
     return total
 
 
+cdef inline void apply_to_pairs(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
+    cdef Lanes* out = <Lanes*>sweep.sums
+    if sweep.layout == ACROSS:
+        tile(step, 1, 1, True, recipe, sweep, sweep.x, y, out)
+    elif step == DIFFERENT_CODES:
+        out[0] = along_planes(<Lanes*>sweep.x, y, sweep.length, recipe.planes)
+    else:
+        out[0] = along(step, recipe, <Lanes*>sweep.x, y, sweep.start, sweep.length)
+
+
 cdef inline void apply_step(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
     cdef Index r = 0
-    if sweep.vectors == 0 and step == DIFFERENT_CODES:
-        (<Lanes*>sweep.sums)[0] = along_planes(<Lanes*>sweep.x, y, sweep.length, recipe.planes)
-        return
-    if sweep.vectors == 0:
-        (<Lanes*>sweep.sums)[0] = along(step, recipe, <Lanes*>sweep.x, y, sweep.start, sweep.length)
+    if sweep.layout != PANELS:
+        apply_to_pairs(step, recipe, sweep, y)
         return
     while tile_height(step) > 1 and r + tile_height(step) <= sweep.rows:
         tile_row(step, tile_height(step), r, recipe, sweep, y)
@@ -252,6 +219,8 @@ cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept
             apply_step(PRESENT, recipe, sweep, y)
         elif step == EITHER:
             apply_step(EITHER, recipe, sweep, y)
+        elif step == NEITHER:
+            apply_step(NEITHER, recipe, sweep, y)
         elif step == CAPPED:
             apply_step(CAPPED, recipe, sweep, y)
     if Lanes is f64v:
@@ -265,16 +234,27 @@ cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept
             apply_step(MIXTURE_ENTROPY, recipe, sweep, y)
 
 
+cdef inline Sweep pair_sweep(
+    Lanes* x, Index start, Index length, bint across, Lanes* out
+) noexcept nogil:
+    return Sweep(ACROSS if across else ALONG, <char*>x, 0, 1, 0, 1, length, start, out, 0, False)
+
+
+cdef inline Lanes pair_values(
+    Step step, Recipe* recipe, Lanes* x, Lanes* y, Index start, Index length, bint across
+) noexcept nogil:
+    """One step on a pair in each lane, or else on one pair."""
+    cdef Lanes values
+    cdef Sweep sweep = pair_sweep(x, start, length, across, &values)
+    accumulate(step, recipe, &sweep, y)
+    return values
+
+
 cdef inline double pair_value(
     Step step, Recipe* recipe, Lanes* x, Lanes* y, Index start, Index length
 ) noexcept nogil:
-    """One step on one pair."""
-    cdef Lanes value
-    cdef Sweep sweep
-    sweep.x, sweep.vectors, sweep.sums = <char*>x, 0, &value
-    sweep.start, sweep.length = start, length
-    accumulate(step, recipe, &sweep, y)
-    return get(&value, 0)
+    cdef Lanes values = pair_values(step, recipe, x, y, start, length, False)
+    return get(&values, 0)
 
 
 cdef inline double pass_value(Recipe* recipe, int number, Lanes* x, Lanes* y) noexcept nogil:

@@ -15,6 +15,8 @@ cdef extern from "vector.h" nogil:
 
     f64v vabs "abs_f64"(f64v)
     f32v vabs "abs_f32"(f32v)
+    f64v binade "binade_f64"(f64v)
+    f32v binade "binade_f32"(f32v)
     f64v vmin "min_f64"(f64v, f64v)
     f32v vmin "min_f32"(f32v, f32v)
     f64v vmax "max_f64"(f64v, f64v)

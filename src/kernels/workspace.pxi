@@ -128,7 +128,7 @@ cdef void run_pass(
     cdef Index size = item_size(panels), done = 0, skipped
     cdef Index slab = SLAB - SLAB % chunk_length(p.step, recipe.planes)
     cdef Sweep sweep
-    sweep.x_stride, sweep.rows = x.stride, x.count
+    sweep.layout, sweep.x_stride, sweep.rows = PANELS, x.stride, x.count
     sweep.panel_stride = w.panel_stride
     sweep.vectors = round_up(y.count, lanes(panels)) // lanes(panels)
     sweep.sums, sweep.sums_stride = sums, w.columns // lanes(panels)
