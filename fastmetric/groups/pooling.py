@@ -13,7 +13,7 @@ PIECE_VALUES = 1 << 16
 
 
 def pooled(parts: Slabs, queries: Grouping, count: int, reduction: Reduction) -> Array:
-    """The matrix (group of queries, group) of the values' sum, or of the sum of their least keys."""
+    """The matrix (group of queries, group) of the sums of all values, or of the least keys."""
     if reduction.depth > DEEPEST:
         return _pooled_by_sorting(parts, queries, count, reduction.depth)
     result = np.zeros((len(queries.sizes), count))

@@ -92,7 +92,7 @@ class Linkage:
             raise self._too_few(pairs.min(), f"from {first.describe(a)} to {second.describe(b)}")
         own = self._sorted()
         values = own._pooled(own if other is self else other._sorted(), run)
-        return values / pairs if self.method == "average" else values
+        return np.asarray(values / pairs if self.method == "average" else values)
 
     def _pooled(self, other: Linkage, run: Run) -> Array:
         """`from_groups` for sorted rows, with sums in place of means."""

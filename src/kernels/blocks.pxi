@@ -50,6 +50,8 @@ cdef inline void cast_rows(
     for i in range(rows):
         source = <Value*>(<char*>values + i * stride)
         target = <Stored*>(<char*>out + i * out_stride)
+        for j in range(columns * sizeof(Stored) // 64 if i + 1 < rows else 0):
+            prefetch(<char*>target + out_stride + 64 * j)
         for j in range(columns):
             target[j] = <Stored>source[j]
 

@@ -8,7 +8,7 @@ ctypedef fused Label:
     uint8_t
 
 cdef enum:
-    BATCH = 512  # labels whose cells are worked out together, in vector code
+    BATCH = 128  # labels whose cells are worked out together, in vector code
 
 
 cdef inline bint extend_cells(
@@ -17,6 +17,8 @@ cdef inline bint extend_cells(
     """cell = cell * span + (label - low). Wrapping makes this right for signed labels too."""
     cdef uint64_t code, greatest = 0
     cdef Index i
+    for i in range(BATCH * sizeof(Label) // 64):
+        prefetch(<char*>labels + LOOK_AHEAD // 2 + 64 * i)
     for i in range(count):
         code = <Label>(labels[i] - low)
         greatest = max(greatest, code)

@@ -143,9 +143,9 @@ cdef Block finish_block(
     )
     cdef Index size = kind_size(recipe.result)
     cdef bint finished = recipe.lanes == I32 and recipe.finish == SUM
-    if cell.direct != NULL and recipe.result == recipe.working and y.count % MOST_LANES == 0:
-        if not finished:
-            (<Sink>cell.direct).lend(&block)
+    cdef bint whole_vectors = y.count * size % sizeof(f64v) == 0
+    if cell.direct != NULL and recipe.result == recipe.working and whole_vectors and not finished:
+        (<Sink>cell.direct).lend(&block)
     if recipe.lanes == F64:
         finish_reals(recipe, w, x, y, paired, <f64v*>block.values, block.stride)
     elif recipe.lanes == F32:

@@ -7,18 +7,20 @@
 
 cdef enum:
     LONG_ROW = 2048  # two rows with more entries than this could drift in one running sum
+    LISTS_AHEAD = 8  # the lists of postings that are on their way from memory
+
+cdef object PADDING = np.zeros(2 * LISTS_AHEAD, np.int32)  # the look ahead runs on past a row
 
 cdef struct SparseRow:
     double* values  # prepared
-    int64_t* columns
+    int32_t* columns
     Index count
     double stat
     double totals[2]  # of each pass, against a row of zeros
 
 cdef struct Posting:
-    int64_t column
     double value
-    Index row
+    int32_t column, row
 
 cdef struct Inverted:
     # Bucket b holds postings[starts[b]:starts[b + 1]]. A bucket is a column, or a hash of it.
@@ -57,8 +59,9 @@ cdef void invert(Rows* y, Inverted* index) noexcept nogil:
     for j in range(y.count):
         row = sparse_row(y, j)
         for t in range(row.count):
+            prefetch(index.postings + index.starts[bucket(index, row.columns[t + LISTS_AHEAD]) + 1])
             b = bucket(index, row.columns[t]) + 1
-            index.postings[index.starts[b]] = Posting(row.columns[t], row.values[t], j)
+            index.postings[index.starts[b]] = Posting(row.values[t], row.columns[t], <int32_t>j)
             index.starts[b] += 1
 
 
@@ -78,8 +81,10 @@ cdef inline void add_shared(
     for t in range(x.count):
         column, value = x.columns[t], x.values[t]
         b, alone = bucket(&index, column), term(step, value, 0, power)
-        if t + 4 < x.count:
-            prefetch(index.postings + index.starts[bucket(&index, x.columns[t + 4])])
+        prefetch(index.starts + bucket(&index, x.columns[t + 2 * LISTS_AHEAD]))
+        posting = index.postings + index.starts[bucket(&index, x.columns[t + LISTS_AHEAD])]
+        for place in range(4):
+            prefetch(<char*>posting + 64 * place)
         for place in range(index.starts[b], index.starts[b + 1]):
             posting = index.postings + place
             if posting.column != column:
@@ -185,7 +190,7 @@ cdef class SparseRows:
 
     cdef int fill(self, Recipe* recipe, csr) except -1:
         cdef double[::1] values = np.append(csr.data, 0.0)
-        cdef int64_t[::1] columns = np.append(csr.indices, np.int64(0))
+        cdef int32_t[::1] columns = np.concatenate([csr.indices, PADDING], dtype=np.int32)
         cdef int64_t[::1] starts = csr.indptr.astype(np.int64)
         cdef double[::1] zeros = np.zeros(np.diff(starts).max(initial=1))
         cdef cnp.ndarray table = np.empty((csr.shape[0], sizeof(SparseRow)), np.uint8)
