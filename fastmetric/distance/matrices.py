@@ -11,7 +11,7 @@ from fastmetric.engine import backends
 from fastmetric.metrics.binary import with_fuzzy_bits
 from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.outputs import matrices
-from fastmetric.outputs.plan import quick_plan, quick_plan_with
+from fastmetric.outputs.quick import quick_plan, quick_plan_with
 from fastmetric.outputs.squareform import squareform as _squareform
 from fastmetric.types import Array
 

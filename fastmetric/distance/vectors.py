@@ -9,7 +9,7 @@ from fastmetric.metrics.binary import with_fuzzy_bits
 from fastmetric.metrics.metric import Metric
 from fastmetric.operands.arrays import as_array
 from fastmetric.outputs.matrices import paired
-from fastmetric.outputs.plan import quick_plan, quick_plan_with
+from fastmetric.outputs.quick import quick_plan, quick_plan_with
 from fastmetric.types import Array
 
 OF_GAPS = ("chebyshev", "cityblock", "euclidean", "minkowski", "sqeuclidean")

@@ -10,6 +10,8 @@ from fastmetric.operands.arrays import exact_float, row_blocks
 from fastmetric.types import Array, Operand
 
 EPSILON = 2.0**-52
+CENTRING_PAYS = 64
+"""Among fewer rows than this, no centre is sought."""
 
 
 class Columns(NamedTuple):
@@ -71,7 +73,7 @@ def _centred_blocks(operands: Sequence[Operand], columns: Columns) -> Iterator[A
 
 def far_centre(operand: Operand, whitener: Array) -> Array | None:
     """A point among rows that lie so far out that whitening would round their differences away."""
-    if operand.shape[0] < 64:
+    if operand.shape[0] < CENTRING_PAYS:
         return None
     sample = np.sort(np.asarray(operand[:16], np.float64), axis=0)
     with np.errstate(all="ignore"):

@@ -9,7 +9,8 @@ from fastmetric.engine.job import Job
 from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.outputs.files import write_npy
 from fastmetric.outputs.parts import condensed_parts, matrix_parts
-from fastmetric.outputs.plan import plan, quick_plan, quick_plan_with
+from fastmetric.outputs.plan import plan
+from fastmetric.outputs.quick import quick_plan, quick_plan_with
 from fastmetric.outputs.results import allocate, check_out, out_type
 from fastmetric.types import Array
 

@@ -1,7 +1,6 @@
 """From a metric and its operands to a job: the result's type, the precision and the kernel."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,9 @@ from fastmetric.engine.recipe import Recipe
 from fastmetric.metrics.binding import Bound, bind
 from fastmetric.metrics.categorical import CODING_PAYS
 from fastmetric.metrics.metric import Metric
-from fastmetric.operands.bits import packed
 from fastmetric.operands.sparse import Sparse
 from fastmetric.outputs.costs import FORMULA_COST, pair_cost, sparse_route
-from fastmetric.types import Array, Operand
+from fastmetric.types import Operand
 
 FLOAT64, FLOAT32, INT32 = np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.int32)
 LONG_DOUBLE = np.dtype(np.longdouble)
@@ -135,40 +133,3 @@ def _formula_job(bound: Bound, metric: Metric, result: np.dtype[Any]) -> Job:
         pair_cost=FORMULA_COST * (400 if user_code else bound.features + 4),
         inline=user_code,
     )
-
-
-def _crisp_words(rows: Array) -> Array | None:
-    """Floats as bits if all are 0 or 1. NaN and fractions are for the full path to judge."""
-    ones = rows == 1
-    return packed(ones) if np.count_nonzero(ones) == np.count_nonzero(rows != 0) else None
-
-
-@functools.lru_cache(maxsize=512, typed=True)
-def quick_plan(
-    name: str, features: int, dtype: np.dtype[Any], /, **params: float
-) -> tuple[Any, Any] | None:
-    """A kernel and its conversion of rows, if they serve all rows of that width and type."""
-    try:
-        metric = Metric(name, **params)
-    except TypeError, ValueError:
-        return None  # the full path reports it
-    definition = metric.definition
-    # With default parameters, symbols need no check, and bits only the one for NaN below.
-    checks = params if definition.kind in ("categorical", "binary") else definition.check
-    if dtype.kind not in "fiub" or checks or definition.fit or not metric.symmetric:
-        return None
-    row = np.zeros((1, features), dtype)
-    job = plan(metric, row, row, None, (row,))
-    if job.recipe is None or job.dtype != FLOAT64 or job.recipe.convert not in (None, packed):
-        return None
-    crisp = definition.kind == "binary" and dtype.kind == "f"
-    return job.kernel, _crisp_words if crisp else job.recipe.convert
-
-
-def quick_plan_with(params: dict[str, Any]) -> Callable[..., tuple[Any, Any] | None]:
-    """`quick_plan` with these parameters. Only plain numbers can key its cache."""
-    plain = {int, float}.issuperset(map(type, params.values()))
-    return functools.partial(quick_plan, **params) if plain else lambda *_: None
-
-
-backends.on_switch.append(quick_plan.cache_clear)

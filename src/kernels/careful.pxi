@@ -61,16 +61,19 @@ cdef double gap_norm(Recipe* recipe, double* x, double* y) noexcept nogil:
 
 cdef double whitened_gap(Recipe* recipe, f64v* x, f64v* y) noexcept nogil:
     """|W (x - y)|, from the raw rows that follow the whitened ones."""
-    cdef Index length = recipe.length, features = recipe.width - length, k
-    cdef double* gap = <double*>x + length
-    for k in range(features):
-        gap[k] -= get(y, length + k)
-    for k in range(length):
-        put(x, k, pair_value(
-            DOT, recipe, <f64v*>gap, <f64v*>(recipe.whitener + k * features), 0, features
-        ))
-    cdef f64v norm = scaled_norm(x, length, False)
-    return get(&norm, 0)
+    cdef Index length = recipe.length, j = 0, k
+    cdef f64v total
+    while j < length:
+        total = splat_f64(0)
+        for k in range(length):
+            total = vfma(
+                splat(x, length + k) - splat(y, length + k),
+                load(<f64v*>(recipe.whitener + k * length), j, length), total,
+            )
+        store(y, j, length, total)
+        j += lanes(x)
+    total = scaled_norm(y, length, False)
+    return get(&total, 0)
 
 
 cdef double gapped_norm(Recipe* recipe, double* x, double* y) noexcept nogil:

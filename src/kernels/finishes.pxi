@@ -21,7 +21,7 @@ cdef inline Real finish_real(
         doubt[0] = where(a == infinity)
         return vmin(like(&a, recipe.ceiling), a * factor)
     if finish == PRODUCT:
-        doubt[0] = where((vabs(a) == infinity) | (a != a))
+        doubt[0] = where((vabs(a) == infinity) | ((a != a) & (both == both)))
         return a
     if finish == ROOT:
         doubt[0] = unsafe(a)

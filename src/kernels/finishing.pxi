@@ -1,6 +1,14 @@
 # A block of sums becomes a block of values.
 
 
+cdef inline bint has_gap(Recipe* recipe, Rows* rows, Index i, Real* kind) noexcept nogil:
+    """Whether a row holds NaN. Its spare statistic keeps the answer, for the finish to see."""
+    cdef Real* stats = <Real*>rows.stats
+    if get(stats, i) == 0:
+        put(stats, i, peak(<Real*>(rows.data + i * rows.stride), recipe.length))
+    return math.isnan(get(stats, i))
+
+
 cdef void redo(
     Recipe* recipe, Workspace* w, Rows* x, Index i, Rows* y, Index j, Real* out
 ) noexcept nogil:
@@ -8,7 +16,9 @@ cdef void redo(
         put(out, j, careful_sparse(
             recipe, sparse_row(x, i), sparse_row(y, j), get(out, j), w.careful
         ))
-    else:
+    elif not (
+        recipe.finish == PRODUCT and (has_gap(recipe, x, i, out) or has_gap(recipe, y, j, out))
+    ):
         put(out, j, careful(
             recipe, <Real*>(x.data + i * x.stride), <Real*>(y.data + j * y.stride),
             get(<Real*>y.stats, j), get(out, j), w.careful,
@@ -158,43 +168,3 @@ cdef Block finish_block(
         cast_block(&block, <char*>w.narrowed, w.columns * size, recipe.result != I32, size)
         block.values, block.kind, block.stride = <char*>w.narrowed, recipe.result, w.columns * size
     return block
-
-
-cdef inline bint can_sift(Recipe* recipe, Cell* cell) noexcept nogil:
-    return (
-        cell.direct != NULL and (<Sink>cell.direct).selects and cell.mirror == NULL
-        and recipe.finish == ROOT and recipe.result == recipe.lanes
-        and recipe.ceiling == INFINITY and math.isnan(recipe.cutoff)
-    )
-
-
-cdef int sift_roots(
-    Recipe* recipe, Workspace* w, Selection sink, Rows* x, Rows* y, Index first_row,
-    Index first_column, Real* sums,
-) noexcept nogil:
-    """A root costs as much as several features, so take only those that the sink might keep."""
-    cdef Workspace one = w[0]
-    cdef Real roots
-    cdef Block block = Block(<char*>&roots, recipe.result, 0, 1, 0, 0, 0)
-    cdef Index size = item_size(sums), i, j
-    cdef Rows xs, ys
-    cdef double limit
-    for i in range(x.count):
-        j = 0
-        while j < y.count:
-            limit = bound_of(sink, first_row + i)
-            limit = limit * limit / recipe.factor * 1.0001 + least_safe(sums)
-            limit = limit if limit < most_safe(sums) else INFINITY
-            j = next_passing(sums, j, y.count, like(sums, limit), False)
-            if j < y.count:
-                xs = some_rows(x, i, 1, size)
-                ys = some_rows(y, j, min(lanes(sums), y.count - j), size)
-                one.sums[0] = at(sums, j)
-                finish_rows(ROOT, recipe, &one, &xs, &ys, False, &roots, 0)
-                block.columns = ys.count
-                block.first_row, block.first_column = first_row + i, first_column + j
-                if select_rows(sink, &block, &roots):
-                    return -1
-                j += lanes(sums)
-        sums = at(sums, w.columns)
-    return 0

@@ -80,7 +80,8 @@ cdef class Kernel:
             r.below, r.empty = source.below, source.empty
         if r.working == I32 and list(r.above) == [1, 0, 0, 0, 0, 0]:
             r.finish = SUM
-        r.whitener = <double*>self.keep(source.whitener, F64)
+        if source.whitener is not None:
+            r.whitener = <double*>self.keep(source.whitener.T, F64)
         r.exact_weights = <double*>self.keep(source.weights, F64)
         if r.exact_weights != NULL:
             self.weigh()

@@ -64,7 +64,7 @@ cdef inline int finish_and_deliver(
     Recipe* recipe, Workspace* w, Cell* cell, Rows* x, Rows* y, Index i, Index j, Lanes* kind
 ) noexcept nogil:
     if Lanes is not i32v:
-        if can_sift(recipe, cell):
+        if can_sift(recipe, cell, cell.first_row + i):
             return sift_roots(
                 recipe, w, <Selection>cell.direct, x, y, cell.first_row + i, cell.first_column + j,
                 <Lanes*>w.sums[0],

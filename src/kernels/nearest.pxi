@@ -2,9 +2,6 @@
 # Otherwise candidates gather in a reservoir, which is cut back to k whenever it fills: that costs
 # a constant for each, however large k is.
 
-cdef enum:
-    SMALL_K = 48
-
 
 cdef inline bint precedes(Entry a, Entry b) noexcept nogil:
     return (a.key < b.key) | ((a.key == b.key) & (a.index < b.index))
@@ -41,14 +38,16 @@ cdef class Nearest(Selection):
 
     def __cinit__(self, Index rows, bint similarity, own, Index k, dtype):
         cdef Index room = k if k <= SMALL_K else 2 * k, row
-        self.k, self.mask = k, -1
+        self.k, self.mask, self.enough = k, -1, k if k <= SMALL_K else 0
         self.reservoirs = np.empty((rows, room, sizeof(Entry)), np.uint8)
         self.make_piles(rows, INFINITY)
         for row in range(rows):
             self.piles[row].entries = <Entry*>cnp.PyArray_DATA(self.reservoirs) + row * room
 
     cdef bint wants_ties(self, Pile* pile, Index column) noexcept nogil:
-        return pile.bound == INFINITY or column < pile.entries[self.k - 1].index
+        if pile.size < self.k or pile.bound == INFINITY:
+            return True
+        return column < pile.entries[self.k - 1].index
 
     cdef int keep(self, Pile* pile, Index row, Index column, double key) noexcept nogil:
         cdef Entry new = Entry(key, column)

@@ -103,7 +103,7 @@ cdef struct Recipe:
     void* weights                # in the lanes' type, by position in X's row; NULL for ones
     void* scales
     double* exact_weights
-    double* whitener             # (length, raw features), for WHITENED_ROOT
+    double* whitener             # transposed, for WHITENED_ROOT
     Index anchor                 # the feature of greatest weight
     int planes
     double power, factor, floor, ceiling

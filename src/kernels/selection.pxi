@@ -12,6 +12,9 @@ cdef extern from "<stdatomic.h>" nogil:
     bint atomic_flag_test_and_set_explicit(atomic_flag*, int)
     void atomic_flag_clear_explicit(atomic_flag*, int)
 
+cdef enum:
+    SMALL_K = 48
+
 cdef struct Entry:
     double key
     int64_t index
@@ -53,6 +56,7 @@ cdef class Selection(Sink):
     cdef Pile* piles
     cdef Index shift, mask  # row r has the pile (r >> shift) & mask
     cdef Index own
+    cdef Index enough  # the most values of a row that are kept, if up to SMALL_K; else 0
     cdef double sign
 
     def __cinit__(self, Index rows, bint similarity, own, *_):
@@ -92,10 +96,40 @@ cdef inline double bound_of(Selection sink, Index row) noexcept nogil:
 
 
 cdef inline Lanes as_value(Selection sink, Lanes* p, double key, bint ties) noexcept nogil:
-    """The value that has this key. Only counts tie so often that it pays to exclude ties."""
+    """The value that has this key, or without ties the next better one."""
     if Lanes is i32v:
         key = min(key - (not ties), 2147483647.0)
+    elif not ties and Lanes is f64v:
+        key = math.nextafter(key, -INFINITY)
+    elif not ties:
+        key = math.nextafterf(<float>key, -INFINITY)
     return like(p, key * sink.sign)
+
+
+cdef double first_bound(Lanes* values, Index columns, Index k, double sign) noexcept nogil:
+    """A key that k of the values reach, and not many more: the k-th among the best of 2k runs.
+
+    Without it, the first values of a row displace each other some k log(columns / k) times.
+    """
+    cdef double keys[2 * SMALL_K + 2 * MOST_LANES]
+    cdef Index vectors = columns // lanes(values), v, t
+    cdef Index runs = min(vectors, round_up(2 * k, lanes(values)) // lanes(values))
+    cdef Index count = runs * lanes(values)
+    cdef f64v rank, zero = splat_f64(0), greatest = splat_f64(-INFINITY)
+    cdef Lanes best
+    for v in range(runs):
+        best = values[v * vectors // runs]
+        for t in range(v * vectors // runs + 1, (v + 1) * vectors // runs):
+            best = vmax(values[t], best) if sign < 0 else vmin(values[t], best)
+        for t in range(lanes(values)):
+            keys[v * lanes(values) + t] = sign * get(&best, t)
+    for v in range(count // lanes(&rank)):
+        rank = zero
+        for t in range(count):
+            rank = rank + choose(splat_f64(keys[t]) <= (<f64v*>keys)[v], splat_f64(1), zero)
+        greatest = choose(rank >= splat_f64(k), vmax(-(<f64v*>keys)[v], greatest), greatest)
+    greatest = join_lanes(LARGEST, greatest)
+    return -get(&greatest, 0)
 
 
 cdef int select_from(
@@ -110,12 +144,13 @@ cdef int select_from(
     cdef int status = 0
     while atomic_flag_test_and_set_explicit(&pile.lock, memory_order_acquire):
         pass
+    if sink.enough and pile.size == 0 and columns - j >= max(2 * sink.enough, lanes(values)):
+        k = sink.enough + (0 <= row + sink.own - first_column < columns)
+        pile.bound = first_bound(at(values, j), columns - j, k, sink.sign)
     while j < columns and status == 0:
         if key != pile.bound:
             key = pile.bound
-            bound = as_value(
-                sink, values, key, Lanes is not i32v or sink.wants_ties(pile, first_column + j)
-            )
+            bound = as_value(sink, values, key, sink.wants_ties(pile, first_column + j))
         j = next_passing(values, j, columns, bound, greater)
         if j < columns:
             hits = passing(at(values, j)[0], bound, greater) & first_lanes(columns - j)
