@@ -12,6 +12,7 @@ from typing import Any
 
 import fastmetric as fm
 from bench import groups, limits, report, scale, scoreboard, sweep
+from fastmetric.engine import backends
 
 RESULTS = Path(__file__).with_name("results.json")
 PACKAGES = "numpy", "scipy", "scikit-learn", "faiss-cpu", "numkong", "simsimd"
@@ -51,7 +52,7 @@ def main() -> None:
     add = parser.add_argument
     add("part", nargs="?", default="scoreboard", choices=["scoreboard", *HEADINGS])
     add("-k", default="", help="only these rows: as for pytest, or for the sweep a regex")
-    add("--backend", default="", help="of the scoreboard; peers are held to its instructions")
+    add("--backend", default="", help="the scoreboard also holds peers to its instructions")
     add("--threads", type=int, help="of the scoreboard")
     add("--size", action="append", choices=sweep.SIZES, help="of the sweep")
     add("--seed", type=int, default=0, help="of the sweep")
@@ -64,6 +65,9 @@ def main() -> None:
         found = scoreboard.run(options.k, options.backend, options.threads)
         show(list(report.scoreboard(found)))
     else:
+        if options.backend:
+            backends.use(options.backend)
+            os.environ["FASTMETRIC_BACKEND"] = options.backend  # for the processes of `scale`
         show(found := [HEADINGS[options.part], *measure(options)])
     if options.save:
         saved = json.loads(RESULTS.read_text("utf-8")) if RESULTS.exists() else {}

@@ -131,12 +131,11 @@ def _job(x: Any, y: Any, metric: Metric, dtype: Any) -> Job:
     return plan(metric, x, y, dtype, (y,))
 
 
-def _block(x: Any, y: Any, columns: Array, problem: tuple[Metric, int, Any, int]) -> Array:
+def _block(x: Any, y: Any, columns: Array | None, problem: tuple[Metric, int, Any, int]) -> Array:
     metric, count, dtype, threads = problem
-    own = metric.for_columns(
-        slice(columns[0], columns[-1] + 1) if len(columns) else slice(0), count
-    )
-    return local_cdist(x[0], y[0], own, dtype=dtype, threads=threads)
+    if columns is not None:
+        metric = metric.for_columns(columns, count)
+    return local_cdist(x[0], y[0], metric, dtype=dtype, threads=threads)
 
 
 def cdist(
@@ -156,9 +155,11 @@ def cdist(
     np.float64(3.0)
     """
     p = _Problem(XA, XB, as_metric(metric, params), dtype, sample_x=True)
-    columns = da.arange(p.shape[1], chunks=p.y.chunks[:1])
+    columns: tuple[Any, str | None] = None, None
+    if p.metric.definition.per_row or "inner" in p.metric.params:
+        columns = da.arange(p.shape[1], chunks=p.y.chunks[:1]), "j"
     return da.blockwise(
-        _block, "ij", p.x, "ia", p.y, "jb", columns, "j",
+        _block, "ij", p.x, "ia", p.y, "jb", *columns,
         problem=(p.metric, p.shape[1], p.dtype, threads),
         align_arrays=False, meta=np.empty((0, 0), p.dtype),
     )  # fmt: skip

@@ -211,22 +211,21 @@ PRIMITIVE void store_first_f64(f64v *p, int n, f64v v) { STORE_FIRST(p, 2 * n, v
 PRIMITIVE void store_first_f32(f32v *p, int n, f32v v) { STORE_FIRST(p, n, v); }
 PRIMITIVE void store_first_i32(i32v *p, int n, i32v v) { STORE_FIRST(p, n, v); }
 
-/* For a positive finite x, x = mantissa * 2^exponent with the mantissa in [1, 2).
- * scale(x, n) is x * 2^n for a whole n, at most twice the type's greatest exponent in size. */
+/* For a positive normal x, x = mantissa * 2^exponent with the mantissa in [sqrt 1/2, sqrt 2). */
+#define ROOT_HALF 0x3fe6a09e667f3bcdu
+PRIMITIVE u64v offset_bits(f64v x) { return AS(u64v, f64v, x) + (0x3ff0000000000000u - ROOT_HALF); }
+PRIMITIVE f64v exponent_f64(f64v x) {
+    return AS(f64v, u64v, offset_bits(x) >> 52 | 0x4330000000000000u) - (0x1p52 + 1023);
+}
+PRIMITIVE f64v mantissa_f64(f64v x) {
+    return AS(f64v, u64v, (offset_bits(x) & 0x000fffffffffffffu) + ROOT_HALF);
+}
+
+/* x * 2^n for a whole n, at most twice the type's greatest exponent in size. */
 #if VECTOR_BYTES == 64
-PRIMITIVE f64v exponent_f64(f64v x) { return _mm512_getexp_pd(x); }
-PRIMITIVE f64v mantissa_f64(f64v x) { return _mm512_getmant_pd(x, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_zero); }
 PRIMITIVE f64v scale_f64(f64v x, f64v n) { return _mm512_scalef_pd(x, n); }
 PRIMITIVE f32v scale_f32(f32v x, f32v n) { return _mm512_scalef_ps(x, n); }
 #else
-PRIMITIVE u64v normal_bits(f64v x) { return AS(u64v, f64v, CHOOSE(x < 0x1p-1022, x * 0x1p64, x)); }
-PRIMITIVE f64v exponent_f64(f64v x) {
-    f64v field = AS(f64v, u64v, normal_bits(x) >> 52 | 0x4330000000000000u); /* 2^52 + field */
-    return field - CHOOSE(x < 0x1p-1022, splat_f64(0x1p52 + 1087), splat_f64(0x1p52 + 1023));
-}
-PRIMITIVE f64v mantissa_f64(f64v x) {
-    return AS(f64v, u64v, (normal_bits(x) & 0x000fffffffffffffu) | 0x3ff0000000000000u);
-}
 /* Adding 1.5 * 2^52 leaves a whole number in the low bits; 2^n is applied in two halves. */
 PRIMITIVE f64v scale_f64(f64v x, f64v n) {
     const double shift = 0x1.8p52 + 1023;

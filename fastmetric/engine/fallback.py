@@ -184,6 +184,23 @@ def add_by_group(rows: Array, groups: Array, origins: Array, sums: Array) -> Non
     np.add.at(sums, groups, rows - origins[groups])
 
 
+def factor_mixtures(
+    matrices: Array, a: Array, b: Array, shares: Array, ridge: float, gaps: Array
+) -> tuple[Array, Array]:
+    """Bordered with e, M's Cholesky factor ends in ``L^-1 e``."""
+    (count, p), first, second = gaps.shape, matrices[a], matrices[b]
+    first *= shares[0, :, None, None]
+    second *= shares[1, :, None, None]
+    bordered = np.empty((count, p + 1, p + 1))
+    np.add(first, second, out=bordered[:, :p, :p])
+    bordered[:, p, :p] = bordered[:, :p, p] = gaps
+    bordered[:, p, p] = np.inf
+    np.einsum("gii->gi", bordered)[:] += ridge
+    lower = np.linalg.cholesky(bordered)
+    solved, pivots = lower[:, p, :p], np.einsum("gii->gi", lower)[:, :p]
+    return np.einsum("gi,gi->g", solved, solved), 2 * np.log(pivots).sum(axis=1)
+
+
 def expand(condensed: Array, square: Array, first: int, last: int) -> None:
     for i in range(first, last):
         square[i, i] = 0

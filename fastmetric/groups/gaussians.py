@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmetric.engine import backends, fallback
 from fastmetric.engine.job import spans
 from fastmetric.engine.progress import progress_bar
 from fastmetric.engine.workers import run_ranges
@@ -27,6 +28,8 @@ METHODS = (
 )  # fmt: skip
 STACK = 1 << 16
 """The elements of a stack of small matrices, which keeps it in cache."""
+FEW_FEATURES = 64
+"""Up to this many, factoring a matrix in each lane beats LAPACK."""
 WELL_CONDITIONED = 1e-3
 """The least eigenvalue of a correlation matrix whose rounding still leaves 13 digits."""
 
@@ -43,17 +46,6 @@ def _least_eigenvalue(covariances: Array) -> Array:
     scales = np.where(scales > 0, scales, 1)
     values = np.linalg.eigvalsh(covariances / scales[:, None] / scales[:, :, None])
     return np.asarray(values[:, 0] / np.maximum(values[:, -1], 1))
-
-
-def _factored(matrices: Array, gaps: Array) -> tuple[Array, Array]:
-    """``e' M^-1 e`` and ``log det M``. Bordered with e, M's Cholesky factor ends in ``L^-1 e``."""
-    count, p = gaps.shape
-    bordered = np.empty((count, p + 1, p + 1))
-    bordered[:, :p, :p], bordered[:, p, :p], bordered[:, :p, p] = matrices, gaps, gaps
-    bordered[:, p, p] = np.inf
-    lower = np.linalg.cholesky(bordered)
-    solved, pivots = lower[:, p, :p], np.einsum("gii->gi", lower)[:, :p]
-    return np.einsum("gi,gi->g", solved, solved), 2 * np.log(pivots).sum(axis=1)
 
 
 class Gaussians:
@@ -140,6 +132,14 @@ class Gaussians:
         if self.deficient.any():
             raise spread.singular(f"the covariance of {self.names[int(self.deficient.argmax())]}")
 
+    def _need_pooled_rank(self, a: Array, b: Array, shares: Array) -> None:
+        doubtful = self.deficient[a] & self.deficient[b]
+        a, b, shares = a[doubtful], b[doubtful], shares[doubtful, None, None]
+        pooled = self.covariances[a] * (1 - shares) + self.covariances[b] * shares
+        for pair in np.flatnonzero(self._singular(pooled)):
+            names = f"{self.names[a[pair]]} and {self.names[b[pair]]}"
+            raise spread.singular(f"the pooled covariance of {names}")
+
     def whiten(self) -> Array:
         """For each group, W with ``W' W`` the inverse of its covariance, or of that plus I."""
         if self.whiteners is None and self.roots is not None:
@@ -202,46 +202,44 @@ class Gaussians:
 
             def work(start: int, stop: int) -> None:
                 a, b = first[start:stop], second[start:stop]
-                values[a, b] = self._pairs(a, b, logs)
+                values[a, b] = found = self._pairs(a, b, logs)
+                if self.s == 0.5:
+                    values[b, a] = found
                 advance(stop - start)
 
             size = (len(self.units) + 1) ** 2
+            most = 4 * STACK // size + 1
             with progress_bar(run.progress, len(first)) as advance:
-                run_ranges(work, len(first), 5 * size * len(first), run.threads, STACK // size + 1)
-            values = values + values.T if self.s == 0.5 else values
-        return np.where(self.defined & self.defined[:, None], values, np.nan)
+                run_ranges(work, len(first), 2 * size * len(first), run.threads, most)
+        values[~self.defined] = values[:, ~self.defined] = np.nan
+        return values
 
-    def _log_determinants(self) -> Array:
-        return _factored(self.covariances, np.zeros_like(self.offsets))[1]
+    def _factored(self, a: Array, b: Array, shares: Any, gaps: Array, ridge: float = 0) -> Any:
+        """``e' M^-1 e`` and ``log det M``, where M mixes two groups' covariances in two shares."""
+        kernels = backends.kernels if len(self.units) <= FEW_FEATURES else fallback
+        both = np.empty((2, len(a)))
+        both[0], both[1] = shares
+        return kernels.factor_mixtures(self.covariances, a, b, both, ridge, gaps)
+
+    def _log_determinants(self) -> Any:
+        each = np.arange(len(self.offsets))
+        return self._factored(each, each, (1, 0), np.zeros(self.offsets.shape))[1]
 
     def _pairs(self, a: Array, b: Array, logs: Array | None) -> Array:
-        gaps = np.asarray(self.origins[a] - self.origins[b], float) + (
-            self.offsets[a] - self.offsets[b]
-        )
-        first, second, identity = self.covariances[a], self.covariances[b], np.eye(gaps.shape[1])
+        gaps = np.asarray(self.origins.take(a, 0) - self.origins.take(b, 0), float)
+        gaps += self.offsets.take(a, 0) - self.offsets.take(b, 0)
         if self.roots is not None:
-            stacked = np.hstack(
-                [self.roots[a], self.roots[b], np.broadcast_to(identity, first.shape)]
-            )
+            identity = np.broadcast_to(np.eye(gaps.shape[1]), (len(a), *self.roots.shape[1:]))
+            stacked = np.hstack([self.roots[a], self.roots[b], identity])
             solved = np.linalg.solve(spread.triangular(stacked).mT, gaps[..., None])
             return np.asarray(np.hypot.reduce(solved[..., 0], axis=1, initial=0))
         if self.method == "euclid_mahalanobis":
-            return np.sqrt(_factored(first + second + identity, gaps)[0])
-        share: Any = self.s
-        if self.method == "mahalanobis":
-            share = (self.weights[b] / np.maximum(self.weights[a] + self.weights[b], 1))[
-                :, None, None
-            ]
-        first *= 1 - share
-        second *= share
-        first += second
+            return np.asarray(np.sqrt(self._factored(a, b, (1, 1), gaps, ridge=1)[0]))
         if logs is None:
-            doubtful = np.flatnonzero(self.deficient[a] & self.deficient[b])
-            for pair in doubtful[self._singular(first[doubtful])]:
-                names = f"{self.names[a[pair]]} and {self.names[b[pair]]}"
-                raise spread.singular(f"the pooled covariance of {names}")
-            return np.sqrt(_factored(first, gaps)[0])
-        squares, mixed = _factored(first, gaps)
+            share = self.weights[b] / np.maximum(self.weights[a] + self.weights[b], 1)
+            self._need_pooled_rank(a, b, share)
+            return np.asarray(np.sqrt(self._factored(a, b, (1 - share, share), gaps)[0]))
+        squares, mixed = self._factored(a, b, (1 - self.s, self.s), gaps)
         s = self.s
         values = (
             s * (1 - s) / 2 * squares + np.maximum(mixed - ((1 - s) * logs[a] + s * logs[b]), 0) / 2

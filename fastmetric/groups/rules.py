@@ -114,7 +114,9 @@ class Linkage:
         if self.method == "average":
             pooling = Reduction.sum_of(first)
         values = reduction.sign * pooled(parts, first, count, pooling) + 0  # never -0
-        return np.where(np.tri(count, dtype=bool), values, values.T) if mirrored else values
+        return np.asarray(
+            np.where(np.tri(count, dtype=bool), values, values.T) if mirrored else values
+        )
 
 
 class Templates:

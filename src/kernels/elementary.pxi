@@ -54,14 +54,17 @@ cdef inline Real vexp2(Real t) noexcept nogil:
     return vscale(polynomial(t - n, EXP_SERIES, EXP_TERMS if Real is f64v else 8), n)
 
 
+cdef inline f64v log2_normal(f64v x, f64v shift) noexcept nogil:
+    """Of x / 2^shift, for a positive normal x: ln m = 2 artanh((m - 1) / (m + 1))."""
+    cdef f64v m = mantissa_f64(x), s = (m - splat_f64(1)) / (m + splat_f64(1))
+    return vfma(s, polynomial(s * s, LOG_SERIES, LOG_TERMS), exponent_f64(x) - shift)
+
+
 cdef inline f64v log2_finite(f64v x) noexcept nogil:
-    """For a positive finite x: ln m = 2 artanh(s), with s = (m - 1) / (m + 1)."""
-    cdef f64v one = splat_f64(1), root_two = splat_f64(math.M_SQRT2)
-    cdef f64v m = mantissa_f64(x), e = exponent_f64(x)
-    e = choose(m > root_two, e + one, e)
-    m = choose(m > root_two, m * splat_f64(0.5), m)
-    cdef f64v s = (m - one) / (m + one)
-    return vfma(s, polynomial(s * s, LOG_SERIES, LOG_TERMS), e)
+    cdef f64v tiny = splat_f64(2.0**-1022)
+    return log2_normal(
+        choose(x < tiny, x * splat_f64(2.0**64), x), choose(x < tiny, splat_f64(64), splat_f64(0))
+    )
 
 
 cdef inline f64v vlog2(f64v x) noexcept nogil:

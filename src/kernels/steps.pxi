@@ -57,7 +57,7 @@ cdef inline Real advance_real(
             return acc + vmin(x * y, zero)
         if step == MIXTURE_ENTROPY:
             d = (x + y) * splat_f64(0.5)
-            return add_product(acc, d, log2_finite(vmax(splat_f64(1e-300), d)))
+            return add_product(acc, d, log2_normal(vmax(splat_f64(1e-300), d), zero))
     return acc
 
 

@@ -231,3 +231,11 @@ def test_a_sample_of_bits_for_the_silhouette():
     options = {"metric": "hamming", "sample_size": 20, "random_state": 0}
     expected = metrics.silhouette_score(x, labels, **options)
     assert ours.silhouette_score(fm.Bits(x), labels, **options) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("method", ["average", "nearest", "vote", "medoid"])
+def test_a_fitted_classifier_does_not_see_later_changes_to_its_rows(method):
+    x = np.array([[0.0], [1], [5], [6]])
+    fitted = ours.MinimumDistanceClassifier(method, k=1).fit(x, [0, 0, 1, 1])
+    x[:] = x[::-1].copy()
+    assert fitted.predict([[0.5], [5.5]]).tolist() == [0, 1]

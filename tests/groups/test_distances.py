@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import linkage
+from scipy.sparse import csr_array
 from sklearn.metrics import silhouette_samples
 
 import fastmetric as fm
@@ -101,6 +102,47 @@ def test_any_cut_of_the_work(method, k, name, backend, small_cells, monkeypatch)
         )
 
 
+@pytest.mark.parametrize(("method", "k"), [*METHODS[:-1], ("k_nearest_sum", 66)])
+@pytest.mark.parametrize("name", ["euclidean", "cosine_similarity"])
+def test_one_triangle_serves_groups_that_span_slabs(method, k, name, backend, monkeypatch):
+    monkeypatch.setattr("fastmetric.groups.reductions.BAND_ROWS", 50)
+    monkeypatch.setattr("fastmetric.groups.reductions.PLAIN_TERMS", 30)
+    monkeypatch.setattr("fastmetric.groups.pooling.PIECE_VALUES", 1)
+    rng = np.random.default_rng(4)
+    labels = rng.permutation(np.repeat(np.arange(9), [9, 130, 10, 11, 50, 9, 9, 70, 12]))
+    x, metric = rng.normal(size=(len(labels), 3)), fm.Metric(name)
+    if k != 66:
+        check(method, k, x, x, labels, metric)
+    else:  # more than a query has to any small group
+        values = fm.group_distances(x, labels, method, metric, k=k).values
+        for a, b in (0, 1), (8, 1), (7, 4), (5, 6):
+            close(values[a, b], by_definition(method, k, x[labels == a], x[labels == b], metric))
+
+
+@pytest.mark.parametrize(("method", "k"), METHODS)
+def test_sorting_the_members_changes_no_bit(method, k, compiled):
+    rng = np.random.default_rng(5)
+    x, labels = rng.normal(size=(3000, 4)), rng.integers(2, size=3000)
+    many = fm.distances_to_groups(x[:200], x, labels, method, k=k).values
+    for count in 1, 30:
+        assert_same(fm.distances_to_groups(x[:count], x, labels, method, k=k).values, many[:count])
+
+
+def test_a_long_sum_does_not_drift(compiled):
+    x = np.full((10**6, 1), 0.1)
+    assert abs(fm.set_distance([[0.0]], x) - 0.1) < 1e-16
+    assert abs(fm.set_distance(x, [[0.0]]) - 0.1) < 1e-16
+    x[77] = np.inf
+    assert fm.set_distance([[0.0]], x) == fm.set_distance(x, [[0.0]]) == np.inf
+
+
+@pytest.mark.parametrize(("method", "k"), METHODS)
+def test_equal_rows_give_a_zero_without_a_sign(method, k, backend):
+    x, labels = np.ones((8, 2)), [0, 1] * 4
+    assert not np.signbit(fm.group_distances(x, labels, method, k=k).values).any()
+    assert not np.signbit(fm.distances_to_groups(x, x, labels, method, k=k).values).any()
+
+
 def test_many_small_groups_from_a_file(tmp_path):
     rng = np.random.default_rng(1)
     np.save(tmp_path / "x.npy", rng.random((300, 3)))
@@ -133,6 +175,20 @@ def test_silhouette(name, backend, small_cells):
         silhouette_samples(matrix, labels, metric="precomputed"),
         1e-13,
     )
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("terms", [10, 1024])
+def test_a_silhouette_from_one_triangle(form, terms, backend, small_cells, monkeypatch):
+    monkeypatch.setattr("fastmetric.groups.reductions.BAND_ROWS", 48)
+    monkeypatch.setattr("fastmetric.groups.reductions.PLAIN_TERMS", terms)
+    monkeypatch.setattr("fastmetric.engine.job.MIRROR_COST", 0)
+    rng = np.random.default_rng(6)
+    x = rng.random((500, 300 if form is csr_array else 20))
+    x, labels = x * (x > 0.98) if form is csr_array else x, rng.geometric(0.4, 500)
+    values = fm.silhouette(form(x), labels, threads=1)
+    close(values, silhouette_samples(fm.cdist(x), labels, metric="precomputed"), 1e-13)
+    assert_same(fm.silhouette(form(x), labels, threads=5), values)
 
 
 def test_silhouette_of_equal_and_of_undefined_rows():

@@ -93,3 +93,15 @@ def test_refuses():
         fm.gaussian_distance(0, 1, 0, -1)
     with pytest.raises(TypeError, match="no parameter 's'"):
         fm.gaussian_distance(0, 1, 0, 1, s=0.3)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("features", [1, 3, 9])
+def test_a_lane_for_each_pair_agrees_with_lapack(method, features, compiled, monkeypatch):
+    rng = np.random.default_rng(features)
+    labels = rng.integers(11, size=900)
+    x = rng.normal(size=(900, features)) * (1 + labels[:, None]) + 1e3
+    params = {"s": 0.3} if method == "chernoff" else {}
+    values = fm.group_distances(x, labels, method, **params).values
+    monkeypatch.setattr("fastmetric.groups.gaussians.FEW_FEATURES", 0)
+    close(values, fm.group_distances(x, labels, method, **params).values, 1e-13)

@@ -161,3 +161,10 @@ def test_nothing_to_estimate_from_is_an_error():
 
 def test_a_row_without_features_has_no_direction(backend):
     assert np.isnan(fm.pdist(np.empty((3, 0)), "cosine")).all()
+
+
+def test_a_dot_product_tells_gaps_from_overflow(compiled):
+    x = np.array([[2.0**600, 2.0**600, 3], [np.nan, 1, 1], [0, 0, 0], [1, 2, 3]] * 5)
+    y = np.array([[2.0**600, -(2.0**600), 0], [1, 1, np.nan], [1, 0, 1]] * 5)
+    expected = [[0, np.nan, 2.0**600], [np.nan] * 3, [0, np.nan, 0], [-(2.0**600), np.nan, 4]]
+    np.testing.assert_array_equal(fm.cdist(x, y, "dot_similarity"), np.tile(expected, (5, 5)))

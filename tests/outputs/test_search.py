@@ -72,6 +72,27 @@ def test_sorted_rows_and_large_k(k, compiled, small_cells, monkeypatch):
     check_both(x, None, k, fm.Metric("euclidean"), threads=3)
 
 
+@pytest.mark.parametrize("name", ["euclidean", "dot_similarity", "hamming_count"])
+@pytest.mark.parametrize("dtype", [None, np.float32])
+def test_the_first_bound_loses_no_neighbour(name, dtype, compiled):
+    rng = np.random.default_rng(1)
+    for m, k in (8, 1), (17, 1), (33, 16), (100, 48), (600, 5), (600, 47):
+        for gaps in 0, 0.3, 0.99:
+            y = rng.integers(-2, 3, (m, 3)).astype(np.float32)
+            y[rng.random(m) < gaps, 0] = np.nan
+            check_both(y, None, k, fm.Metric(name), dtype)
+            check_both(y[:20] + 1, y, k, fm.Metric(name), dtype)
+
+
+def test_a_neighbour_that_is_better_by_one_bit_displaces_a_tie(compiled):
+    for dtype in np.float32, np.float64:
+        for value in 1.0, 0.0, -1.0:
+            y = np.full((2000, 1), value, dtype)
+            y[1500] = np.nextafter(dtype(value), dtype(2))
+            found = fm.knn(np.ones((1, 1), dtype), y, k=2, metric="dot_similarity", dtype=dtype)
+            assert found.indices.tolist() == [[1500, 0]]
+
+
 def test_a_threshold_is_rounded_like_the_values(backend):
     bits = [[1] * 10, [1] * 7 + [0] * 3]
     for dtype in np.float64, np.float32:

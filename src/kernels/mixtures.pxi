@@ -1,0 +1,69 @@
+# Mixtures of two small covariances, each factored as L D L', with a lane for each mixture.
+
+
+cdef inline void mix(
+    double** first, double** second, f64v shares, f64v other_shares, Index size, f64v* out
+) noexcept nogil:
+    """out[k] = element k of each lane's mixture."""
+    cdef f64v square[MOST_LANES]
+    cdef Index k = 0, r
+    while k < size:
+        for r in range(lanes(out)):
+            square[r] = (
+                load(<f64v*>first[r], k, size) * splat(&shares, r)
+                + load(<f64v*>second[r], k, size) * splat(&other_shares, r)
+            )
+        transpose_square(square)
+        for r in range(lanes(out)):
+            out[k + r] = square[r]
+        k += lanes(out)
+
+
+cdef inline void eliminate(f64v* m, f64v* e, Index p, f64v* squares, f64v* logs) noexcept nogil:
+    """e' M^-1 e and log det M, by elimination in M's upper triangle. Both are overwritten."""
+    cdef f64v inverse, factor
+    cdef Index i, j, k
+    squares[0] = logs[0] = splat_f64(0)
+    for k in range(p):
+        inverse = splat_f64(1) / m[k * p + k]
+        squares[0] = vfma(e[k] * inverse, e[k], squares[0])
+        logs[0] = vfma(vlog2(m[k * p + k]), splat_f64(math.M_LN2), logs[0])
+        for i in range(k + 1, p):
+            factor = -m[k * p + i] * inverse
+            e[i] = vfma(factor, e[k], e[i])
+            for j in range(i, p):
+                m[i * p + j] = vfma(factor, m[k * p + j], m[i * p + j])
+
+
+def factor_mixtures(
+    const double[:, :, ::1] matrices not None, const Index[::1] a not None,
+    const Index[::1] b not None, const double[:, ::1] shares not None, double ridge,
+    const double[:, ::1] gaps not None,
+):
+    """e' M^-1 e and log det M, for M = shares[0] matrices[a] + shares[1] matrices[b] + ridge I."""
+    cdef Index count = gaps.shape[0], p = gaps.shape[1], i = 0, r
+    cdef double[:, ::1] out = np.empty((2, count))
+    cdef double[::1] room = np.empty((p * p + p + 2 * MOST_LANES) * lanes(<f64v*>NULL))
+    cdef f64v* m = <f64v*>&room[0]
+    cdef f64v* e = m + p * p + MOST_LANES
+    cdef f64v squares, logs
+    cdef double* first[MOST_LANES]
+    cdef double* second[MOST_LANES]
+    cdef Rows rows = Rows(<char*>&gaps[0, 0], gaps.strides[0], count, NULL)
+    with nogil:
+        while i < count:
+            for r in range(lanes(m)):
+                first[r] = <double*>&matrices[a[min(i + r, count - 1)], 0, 0]
+                second[r] = <double*>&matrices[b[min(i + r, count - 1)], 0, 0]
+            mix(
+                first, second, load(<f64v*>&shares[0, 0], i, count),
+                load(<f64v*>&shares[1, 0], i, count), p * p, m,
+            )
+            for r in range(p):
+                m[r * p + r] = m[r * p + r] + splat_f64(ridge)
+            gather(&rows, i, p, e)
+            eliminate(m, e, p, &squares, &logs)
+            store(<f64v*>&out[0, 0], i, count, squares)
+            store(<f64v*>&out[1, 0], i, count, logs)
+            i += lanes(m)
+    return np.asarray(out)

@@ -1,0 +1,64 @@
+"""Tiny calls reuse plans. They must give what a fresh plan gives."""
+
+import numpy as np
+import pytest
+
+import fastmetric as fm
+from fastmetric import distance
+from tests.samples import assert_same, cases
+
+X, Y = np.random.default_rng(0).random((2, 70, 5))
+
+
+@cases()
+def test_the_shortcut_gives_the_bits_of_the_full_path(case, compiled):
+    x, y = case.rows(9, 5), case.rows(11, 5, 1)
+    params = case.params(x.shape[1])
+    expected = fm.cdist(x, y, fm.Metric(case.name, **params))
+    assert_same(fm.cdist(x, y, case.name, **params), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [("cosine", "w"), ("chebyshev", "w"), ("seuclidean", "V"), ("mahalanobis", "VI")],
+)
+@pytest.mark.parametrize("rows", [10, 70])
+def test_an_array_that_changes_between_calls(name, key, rows, compiled):
+    given = np.eye(5) if key == "VI" else np.ones(5)
+    x, y = X[:3] + 1e6, Y[:rows] + 1e6
+    for change in 1, 3, 0.5 if key == "V" else 0:
+        given[0] *= change
+        expected = fm.cdist(x, y, fm.Metric(name, **{key: given}))
+        assert_same(fm.cdist(x, y, name, **{key: given}), expected)
+        value = getattr(distance, name)(x[0], y[0], **{key: given})
+        np.testing.assert_allclose(value, expected[0, 0], 1e-12, 1e-13)
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "message"),
+    [
+        ("euclidean", {"w": np.ones(4)}, "w has shape"),
+        ("euclidean", {"w": -np.ones(5)}, "non-negative"),
+        ("mahalanobis", {"VI": -np.eye(5)}, "semi-definite"),
+    ],
+)
+def test_a_bad_array_is_still_refused(name, params, message):
+    for _ in range(2):
+        with pytest.raises(ValueError, match=message):
+            fm.cdist(X[:2], Y[:2], name, **params)
+
+
+def test_large_integers_are_not_rounded_before_whitening():
+    x = np.array([[2**60 + 1, 0], [2**60, 0]])
+    assert fm.pdist(x, "mahalanobis", VI=np.eye(2)) == 1
+
+
+def test_a_kept_job_serves_only_its_own_types_and_parameters(backend):
+    for given in np.float32, np.float64, np.uint8, bool:
+        x = (X[:9] * 3).astype(given)
+        for dtype in None, np.float32:
+            for p in 1, 3:
+                found = fm.paired(x, x[::-1], "minkowski", p=p, dtype=dtype)
+                assert found.dtype == (dtype or np.float64)
+                expected = np.linalg.norm(x - x[::-1].astype(float), p, axis=1)
+                np.testing.assert_allclose(found, expected, 1e-6 if dtype else 1e-13)
