@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import io
 import runpy
 import sys
 import tempfile
@@ -31,9 +32,10 @@ def _peak_loops(folder: str) -> ModuleType:
     module = Extension(
         "peak", [str(ROOT / "bench/peak.pyx")], [str(ROOT / "src")], extra_compile_args=flags
     )
-    modules = cythonize(
-        module, quiet=True, build_dir=folder, compiler_directives=build["DIRECTIVES"]
-    )
+    with contextlib.redirect_stderr(io.StringIO()):  # Cython warns of each overloaded primitive
+        modules = cythonize(
+            module, quiet=True, build_dir=folder, compiler_directives=build["DIRECTIVES"]
+        )
     with contextlib.chdir(folder):
         setup(ext_modules=modules, script_args=["-q", "build_ext", "-b", folder, "-t", folder])
     sys.path.append(folder)

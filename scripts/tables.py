@@ -47,8 +47,8 @@ def parts() -> Iterator[tuple[str, str]]:
     yield "machine", results["machine"] + "."
     yield "scoreboard", markdown(*report.published(results))
     yield "headlines", markdown(*report.headlines(results))
-    for name in "limits", "scale", "groups", "sweep":
-        yield name, markdown(*results[name])
+    for name in "limits", "limits avx2", "scale", "groups", "sweep", "sweep avx2":
+        yield name.replace(" ", "_"), markdown(*results[name])
 
 
 def pages() -> Iterator[tuple[Path, str]]:

@@ -23,7 +23,8 @@ def _value(name: str, u: Any, v: Any, **params: Any) -> Any:
         del params["w"]
     planner = quick_plan_with(params) if params else quick_plan
     if (quick := backends.kernels.quick_pair(planner, u, v, name)) is not None:
-        return np.float64(quick) if u.dtype.char in "d?" else _typed(name, quick, u.dtype)
+        plain = u.dtype.char in "d?" or "w" in params
+        return np.float64(quick) if plain else _typed(name, quick, u.dtype)
     u, v, shape = as_array(u, "u"), as_array(v, "v"), ()
     if u.ndim != 1 or v.ndim != 1:
         if not (name in OF_GAPS[2:] and u.ndim and v.ndim):

@@ -41,6 +41,7 @@ def filter_pays(job: Job, k: int) -> bool:
     return (
         job.kernels.has_byte_dot
         and (recipe.passes[0][0], recipe.finish) in FILTERED
+        and job.similarity == recipe.similarity  # not a search for the farthest
         and math.isnan(recipe.cutoff)
         and in_memory
         and job.row_bytes >= 96

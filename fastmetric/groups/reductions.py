@@ -132,7 +132,8 @@ def own_sums(job: Job, groups: Grouping, run: Run) -> Slabs:
     height = min(max(BAND_ROWS, 48 * -(-n // (48 * BANDS))), job.block_rows())
     pieces = groups.cut_every(height)
     reduction = Reduction.sum_of(pieces)
-    if not job.halves or len(pieces.sizes) * reduction.depth * n > 4 * SLAB_VALUES:
+    depth = len(pieces.sizes) * reduction.depth
+    if not job.halves or depth * n > 4 * SLAB_VALUES or depth > n // 8:
         yield from slabs(job, groups, Reduction.sum_of(groups), run)
         return
     state, bands = reduction.start(len(pieces.sizes), n), list(spans(n, height))
@@ -140,5 +141,5 @@ def own_sums(job: Job, groups: Grouping, run: Run) -> Slabs:
     sink = job.kernels.Reduce("sum", 1, pieces.codes, state)
     job.run(sink, *run, triangle=True, mirror=True, cells=cells)
     firsts = pieces.codes[groups.ends - groups.sizes]
-    for rows in spans(n, 8 * BAND_ROWS):
+    for rows in spans(n, _slab(pieces, 8)):
         yield rows, np.add.reduceat(reduction.finish(state[:, :, rows]), firsts)

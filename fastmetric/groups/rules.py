@@ -47,7 +47,9 @@ class Linkage:
         self.method, self.k, self.metric, self.rows, self.groups = method, k, metric, x, groups
 
     def _sorted(self) -> Linkage:
-        metric = self.metric.for_columns(self.groups.order(), self.rows.shape[0])
+        if isinstance(order := self.groups.order(), slice):
+            return self
+        metric = self.metric.for_columns(order, self.rows.shape[0])
         return Linkage(self.method, self.k, metric, *self.groups.sort(self.rows))
 
     def _reduction(self, metric: Metric) -> Reduction:

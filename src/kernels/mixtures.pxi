@@ -1,4 +1,4 @@
-# Mixtures of two small covariances, each factored as L D L', with a lane for each mixture.
+# Cholesky factors of mixtures of two small covariances, with a lane for each mixture.
 
 
 cdef inline void mix(
@@ -21,15 +21,18 @@ cdef inline void mix(
 
 cdef inline void eliminate(f64v* m, f64v* e, Index p, f64v* squares, f64v* logs) noexcept nogil:
     """e' M^-1 e and log det M, by elimination in M's upper triangle. Both are overwritten."""
-    cdef f64v inverse, factor
+    cdef f64v scale, factor
     cdef Index i, j, k
     squares[0] = logs[0] = splat_f64(0)
     for k in range(p):
-        inverse = splat_f64(1) / m[k * p + k]
-        squares[0] = vfma(e[k] * inverse, e[k], squares[0])
         logs[0] = vfma(vlog2(m[k * p + k]), splat_f64(math.M_LN2), logs[0])
+        scale = splat_f64(1) / vsqrt(m[k * p + k])
+        e[k] = e[k] * scale
+        squares[0] = vfma(e[k], e[k], squares[0])
         for i in range(k + 1, p):
-            factor = -m[k * p + i] * inverse
+            m[k * p + i] = m[k * p + i] * scale
+        for i in range(k + 1, p):
+            factor = -m[k * p + i]
             e[i] = vfma(factor, e[k], e[i])
             for j in range(i, p):
                 m[i * p + j] = vfma(factor, m[k * p + j], m[i * p + j])

@@ -7,6 +7,7 @@ cdef inline bint can_sift(Recipe* recipe, Cell* cell, Index row) noexcept nogil:
         cell.direct != NULL and (<Sink>cell.direct).selects and cell.mirror == NULL
         and recipe.finish == ROOT and recipe.result == recipe.lanes
         and recipe.ceiling == INFINITY and math.isnan(recipe.cutoff)
+        and (<Selection>cell.direct).sign > 0
         and bound_of(<Selection>cell.direct, row) < INFINITY
     )
 

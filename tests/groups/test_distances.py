@@ -128,6 +128,22 @@ def test_sorting_the_members_changes_no_bit(method, k, compiled):
         assert_same(fm.distances_to_groups(x[:count], x, labels, method, k=k).values, many[:count])
 
 
+@pytest.mark.parametrize("name", ["euclidean", "sqeuclidean", "cosine", "cosine_similarity"])
+@pytest.mark.parametrize("method", ["k_nearest_sum", "k_farthest_sum"])
+def test_a_long_list_from_a_large_group(method, name, compiled):
+    """Such lists come from a search, whose shortcuts hold only for the nearest."""
+    rng, metric = np.random.default_rng(7), fm.Metric(name)
+    queries, x = rng.normal(size=(200, 16)), rng.normal(size=(40_000, 16))
+    values = fm.distances_to_groups(queries, x, np.zeros(len(x), int), method, name, k=65).values
+    close(values[:4, 0], [by_definition(method, 65, q[None], x, metric) for q in queries[:4]])
+
+
+def test_a_sigma_for_each_row_of_the_second_set():
+    a, b, sigma = [[0.0], [1]], [[0.0], [2], [5]], [1, 2, 3]
+    expected = fm.cdist(a, b, "gaussian_similarity", sigma=sigma).mean()
+    close(fm.set_distance(a, b, metric="gaussian_similarity", sigma=sigma), expected)
+
+
 def test_a_long_sum_does_not_drift(compiled):
     x = np.full((10**6, 1), 0.1)
     assert abs(fm.set_distance([[0.0]], x) - 0.1) < 1e-16
@@ -185,7 +201,7 @@ def test_a_silhouette_from_one_triangle(form, terms, backend, small_cells, monke
     monkeypatch.setattr("fastmetric.engine.job.MIRROR_COST", 0)
     rng = np.random.default_rng(6)
     x = rng.random((500, 300 if form is csr_array else 20))
-    x, labels = x * (x > 0.98) if form is csr_array else x, rng.geometric(0.4, 500)
+    x, labels = x * (x > 0.98) if form is csr_array else x, np.minimum(rng.geometric(0.4, 500), 9)
     values = fm.silhouette(form(x), labels, threads=1)
     close(values, silhouette_samples(fm.cdist(x), labels, metric="precomputed"), 1e-13)
     assert_same(fm.silhouette(form(x), labels, threads=5), values)

@@ -105,3 +105,8 @@ def test_a_lane_for_each_pair_agrees_with_lapack(method, features, compiled, mon
     values = fm.group_distances(x, labels, method, **params).values
     monkeypatch.setattr("fastmetric.groups.gaussians.FEW_FEATURES", 0)
     close(values, fm.group_distances(x, labels, method, **params).values, 1e-13)
+
+
+def test_a_subnormal_covariance(backend):
+    value = fm.gaussian_distance([0, 0], np.eye(2) * 1e-310, [0, 0], np.eye(2))
+    close(value, np.log(0.5) - np.log(1e-310) / 2)

@@ -62,3 +62,12 @@ def test_a_kept_job_serves_only_its_own_types_and_parameters(backend):
                 assert found.dtype == (dtype or np.float64)
                 expected = np.linalg.norm(x - x[::-1].astype(float), p, axis=1)
                 np.testing.assert_allclose(found, expected, 1e-6 if dtype else 1e-13)
+
+
+@pytest.mark.parametrize("name", ["cityblock", "sqeuclidean", "chebyshev", "cosine", "euclidean"])
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8, np.float16, np.float32])
+def test_a_weighted_value_is_not_cast_to_the_vectors_type(name, dtype, compiled):
+    u, v, w = np.array([1, 2], dtype), np.array([2, 5], dtype), np.array([1e5, 0.25])
+    value, expected = (getattr(distance, name)(u, v, w=given) for given in (w, w.tolist()))
+    assert type(value) is type(expected)
+    assert value == expected == fm.paired([[1, 2]], [[2, 5]], name, w=w)[0]
