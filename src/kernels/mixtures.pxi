@@ -41,9 +41,10 @@ cdef inline void eliminate(f64v* m, f64v* e, Index p, f64v* squares, f64v* logs)
 def factor_mixtures(
     const double[:, :, ::1] matrices not None, const Index[::1] a not None,
     const Index[::1] b not None, const double[:, ::1] shares not None, double ridge,
-    const double[:, ::1] gaps not None,
+    cnp.ndarray gaps not None,
 ):
     """e' M^-1 e and log det M, for M = shares[0] matrices[a] + shares[1] matrices[b] + ridge I."""
+    gaps = plain(gaps, cnp.NPY_FLOAT64, 2)
     cdef Index count = gaps.shape[0], p = gaps.shape[1], i = 0, r
     cdef double[:, ::1] out = np.empty((2, count))
     cdef double[::1] room = np.empty((p * p + p + 2 * MOST_LANES) * lanes(<f64v*>NULL))
@@ -52,7 +53,7 @@ def factor_mixtures(
     cdef f64v squares, logs
     cdef double* first[MOST_LANES]
     cdef double* second[MOST_LANES]
-    cdef Rows rows = Rows(<char*>&gaps[0, 0], gaps.strides[0], count, NULL)
+    cdef Rows rows = rows_of(gaps)
     with nogil:
         while i < count:
             for r in range(lanes(m)):
