@@ -242,7 +242,7 @@ def timings(seed: int, size: str, select: str) -> Iterator[Timing]:
             route = _routes(p, fm.Metric(p.name, **p.params), folder).get(output)
             try:
                 ours, theirs = map(seconds, route()) if route else (0.0, 0.0)
-            except ValueError, np.linalg.LinAlgError:
+            except TypeError, ValueError, np.linalg.LinAlgError:
                 continue
         if ours:
             yield Timing(theirs / ours, ours, theirs, f"{p.name} {output}: {p.label}")

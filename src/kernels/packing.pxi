@@ -34,7 +34,10 @@ cdef inline void pack_vector(
     if stride == item_size(panel) and length == 1 and count >= width:  # one column is a vector
         panel[0] = (<Lanes*>rows)[0]
         return
-    while k + width <= length and count >= width:
+    # Where further rows follow, a last square may read on: what it finds fills unused features.
+    cdef bint reads_on = (count - width) * stride >= <Index>sizeof(Lanes)
+    cdef Index whole = length if reads_on else length - width + 1
+    while k < whole and count >= width:
         pack_square(rows, stride, width, k, k + width, panel, spacing, ahead)
         k += width
     while k < length:
