@@ -107,7 +107,7 @@ def _problem(
             rows = rows.astype(kind)
         x, y, kind = rows[:n], rows[n:], rows.dtype.name
     params = case.params(features)
-    if "cov" in definition.parameters and (n + m <= 4 * features or data != "plain"):
+    if "cov" in definition.parameters and (m <= 4 * features or data != "plain"):
         params = {"VI" if "VI" in definition.parameters else "cov": np.eye(features)}
     return Problem(case.name, params, x, y, f"{n} x {m} x {features} {kind} {data}")
 
@@ -222,7 +222,7 @@ class Timing(NamedTuple):
 
 
 def timings(seed: int, size: str, select: str) -> Iterator[Timing]:
-    """One random problem for each metric and output. What either side refuses is left out."""
+    """One random problem for each metric and output. What the peer refuses is left out."""
     for number, (definition, output) in enumerate(itertools.product(fm.list_metrics(), OUTPUTS)):
         too_small = size == "small" and output in ("dask", "command")  # it would time their start
         if too_small or not re.search(select, f"{definition.name} {output}"):
@@ -240,12 +240,15 @@ def timings(seed: int, size: str, select: str) -> Iterator[Timing]:
             contextlib.redirect_stderr(io.StringIO()),
         ):
             route = _routes(p, fm.Metric(p.name, **p.params), folder).get(output)
-            try:
-                ours, theirs = map(seconds, route()) if route else (0.0, 0.0)
-            except TypeError, ValueError, np.linalg.LinAlgError:
+            if route is None:
                 continue
-        if ours:
-            yield Timing(theirs / ours, ours, theirs, f"{p.name} {output}: {p.label}")
+            our_call, their_call = route()
+            try:
+                theirs = seconds(their_call)
+            except TypeError, ValueError:
+                continue
+            ours = seconds(our_call)
+        yield Timing(theirs / ours, ours, theirs, f"{p.name} {output}: {p.label}")
 
 
 def sweep(size: str, seed: int = 0, select: str = "", lines: int = 40) -> tuple[str, ...]:
