@@ -175,11 +175,11 @@ PRIMITIVE f64v fma_f64(f64v a, f64v b, f64v c) { return a * b + c; }
 PRIMITIVE f32v fma_f32(f32v a, f32v b, f32v c) { return a * b + c; }
 #endif
 
-/* sum + a * b in the sum's own register. Left to choose, GCC copies a tile's sums on every feature. */
+/* An instruction on a sum's own register. Left to choose, GCC copies a tile's sums on every feature. */
+#define IN_PLACE(name, sum, a, b) __asm__(#name " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
 #if VECTOR_BYTES && defined(__FMA__)
-#define ADD_PRODUCT(suffix) __asm__("vfmadd231" #suffix " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
-PRIMITIVE f64v add_product_f64(f64v sum, f64v a, f64v b) { ADD_PRODUCT(pd); return sum; }
-PRIMITIVE f32v add_product_f32(f32v sum, f32v a, f32v b) { ADD_PRODUCT(ps); return sum; }
+PRIMITIVE f64v add_product_f64(f64v sum, f64v a, f64v b) { IN_PLACE(vfmadd231pd, sum, a, b); return sum; }
+PRIMITIVE f32v add_product_f32(f32v sum, f32v a, f32v b) { IN_PLACE(vfmadd231ps, sum, a, b); return sum; }
 #else
 #define add_product_f64(sum, a, b) fma_f64(a, b, sum)
 #define add_product_f32(sum, a, b) fma_f32(a, b, sum)
@@ -221,6 +221,20 @@ PRIMITIVE f64v mantissa_f64(f64v x) {
     return AS(f64v, u64v, (offset_bits(x) & 0x000fffffffffffffu) + ROOT_HALF);
 }
 
+/* table[exponent + 1023] for any x without a sign bit. NaN reads entry 2047 or 2048. */
+PRIMITIVE f64v by_exponent(const double *table, f64v x) {
+    u64v places = offset_bits(x) >> 52;
+#if VECTOR_BYTES == 64
+    return _mm512_i64gather_pd((word_bits)places, table, 8);
+#elif VECTOR_BYTES == 32
+    return _mm256_i64gather_pd(table, (word_bits)places, 8);
+#elif VECTOR_BYTES
+    return (f64v){table[places[0]], table[places[1]]};
+#else
+    return table[places];
+#endif
+}
+
 /* x * 2^n for a whole n, at most twice the type's greatest exponent in size. */
 #if VECTOR_BYTES == 64
 PRIMITIVE f64v scale_f64(f64v x, f64v n) { return _mm512_scalef_pd(x, n); }
@@ -240,22 +254,27 @@ PRIMITIVE f32v scale_f32(f32v x, f32v n) {
 #endif
 
 /* Counting bits: add_bits(tally, v) up to BIT_CHUNK times, then bit_total(tally) gives each
- * word's count. Without a word popcount the tally holds a count per byte, 8 at most per call. */
+ * word's count. Without a word popcount the tally holds a count per byte, 8 at most per call.
+ * With COUNTS_NIBBLES, add_nibbles does the same for less than half the cost, on bytes below 16. */
 #if VECTOR_BYTES && defined(__AVX512VPOPCNTDQ__)
 #define BIT_CHUNK 1024
 PRIMITIVE i32v add_bits(i32v tally, i32v v) { return tally + (i32v)_mm512_popcnt_epi32((word_bits)v); }
 PRIMITIVE i32v bit_total(i32v tally) { return tally; }
 #elif VECTOR_BYTES >= 32
 #define BIT_CHUNK 31
-PRIMITIVE i32v add_bits(i32v tally, i32v v) {
+#define COUNTS_NIBBLES 1
+PRIMITIVE i32v add_nibbles(i32v tally, i32v v) {
     const long long low = 0x0302020102010100, high = 0x0403030203020201; /* bits in each nibble */
 #if VECTOR_BYTES == 64
     const word_bits table = {low, high, low, high, low, high, low, high};
 #else
     const word_bits table = {low, high, low, high};
 #endif
-    return (i32v)((u32v)tally + (u32v)X86(shuffle_epi8)(table, (word_bits)(v & 0x0f0f0f0f))
-                  + (u32v)X86(shuffle_epi8)(table, (word_bits)(v >> 4 & 0x0f0f0f0f)));
+    IN_PLACE(vpaddb, tally, tally, X86(shuffle_epi8)(table, (word_bits)v));
+    return tally;
+}
+PRIMITIVE i32v add_bits(i32v tally, i32v v) {
+    return add_nibbles(add_nibbles(tally, v & 0x0f0f0f0f), v >> 4 & 0x0f0f0f0f);
 }
 PRIMITIVE i32v bit_total(i32v tally) {
     return (i32v)X86(madd_epi16)(X86(maddubs_epi16)((word_bits)tally, X86(set1_epi8)(1)), X86(set1_epi16)(1));
@@ -277,9 +296,14 @@ PRIMITIVE i32v bit_total(i32v tally) {
     return (i32v)((halves & 0xffff) + (halves >> 16));
 }
 #endif
+#ifndef COUNTS_NIBBLES
+#define COUNTS_NIBBLES 0
+#define add_nibbles add_bits
+#endif
 
-/* Each word of sums gains the dot product of x's four unsigned bytes and y's four signed ones.
- * That is exact while x - 128 and y are at most BYTE_RANGE in size; 0 means that it is slow. */
+/* Each word of sums gains the dot product of x's four unsigned bytes and y's four signed ones,
+ * while x - 128 and y are at most BYTE_RANGE in size; 0 means that it is slow. With 2 BYTE_FIELDS,
+ * each half of a word sums its own two bytes modulo 2^16, and byte_total adds the signed halves. */
 #if VECTOR_BYTES && defined(__AVX512VNNI__)
 #define BYTE_RANGE 127
 PRIMITIVE i32v byte_dot(i32v sums, i32v x, i32v y) {
@@ -287,9 +311,12 @@ PRIMITIVE i32v byte_dot(i32v sums, i32v x, i32v y) {
 }
 #elif VECTOR_BYTES >= 32
 #define BYTE_RANGE 79 /* two products must fit 16 bits */
+#define BYTE_FIELDS 2
 PRIMITIVE i32v byte_dot(i32v sums, i32v x, i32v y) {
-    return sums + (i32v)X86(madd_epi16)(X86(maddubs_epi16)((word_bits)x, (word_bits)y), X86(set1_epi16)(1));
+    IN_PLACE(vpaddw, sums, sums, X86(maddubs_epi16)((word_bits)x, (word_bits)y));
+    return sums;
 }
+PRIMITIVE i32v byte_total(i32v sums) { return (i32v)X86(madd_epi16)((word_bits)sums, X86(set1_epi16)(1)); }
 #else
 #define BYTE_RANGE 0
 PRIMITIVE i32v byte_dot(i32v sums, i32v x, i32v y) {
@@ -298,3 +325,8 @@ PRIMITIVE i32v byte_dot(i32v sums, i32v x, i32v y) {
     return sums;
 }
 #endif
+#ifndef BYTE_FIELDS
+#define BYTE_FIELDS 1
+#define byte_total(sums) (sums)
+#endif
+#define BYTE_CHUNK (BYTE_FIELDS == 2 ? 16 : 1024) /* the words in one such sum */

@@ -54,8 +54,8 @@ def filter_pays(job: Job, k: int) -> bool:
 def _rounded(job: Job, operand: Any, centre: Array, threads: int | None) -> Rounded:
     assert job.recipe is not None
     n, features = operand.shape
-    out = np.zeros((n, -(-features // 4) * 4), np.int8)
-    facts, stats = np.zeros((5, n + 16), np.float32), np.empty(n)
+    out = np.zeros((n, 4 * job.kernels.rounded_words(features)), np.int8)
+    facts, stats = np.zeros((4, n + 16), np.float32), np.empty(n)
     ready = job.in_place(operand) and job.recipe.preparation == "AS_GIVEN"
     exact = np.asarray(operand) if ready else np.empty(operand.shape, centre.dtype)
 

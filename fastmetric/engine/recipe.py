@@ -36,6 +36,8 @@ class Recipe(NamedTuple):
     weights: Array | None = None
     scales: Array | None = None
     whitener: Array | None = None
+    table: Array | None = None
+    """For the step TABLED_POWER."""
     planes: int = 1
     """The words that together hold 32 codes."""
     bits: int = 0

@@ -12,6 +12,7 @@ from fastmetric.engine.recipe import Recipe, two_steps, whole_row
 from fastmetric.metrics import spread
 from fastmetric.metrics.arithmetic import in_common_unit, length, peak, ratio, total, unit
 from fastmetric.metrics.bitwise import APART, from_counts, from_fraction, unweighted
+from fastmetric.metrics.powers import power_sum
 from fastmetric.metrics.registry import metric
 from fastmetric.operands.arrays import row_blocks
 from fastmetric.types import Array, Operand
@@ -92,8 +93,7 @@ def _minkowski(features: int, p: float, w: Array | None) -> Recipe | None:
         return _squared(features, w, "ROOT")
     if p == math.inf:
         return _chebyshev(features, w)
-    step = "CUBED" if p == 3 else "HALF_POWERS" if p < 16 and p % 0.5 == 0 else "POWER"
-    return whole_row(features, step, "POWER_ROOT", weights=w, power=p, lanes="double")
+    return power_sum(features, p, w)
 
 
 @metric(
@@ -214,7 +214,7 @@ def euclid_mahalanobis(x: Array, y: Array, whitener: Array, centre: Array | None
     "`sum w abs(x-y) / (abs(x) + abs(y))`; a 0/0 term adds 0",
     parameters=WEIGHTED,
     recipe=lambda features, w: whole_row(
-        features, "RELATIVE", "RELATIVE_SUM", preparation="PEAK", weights=w
+        features, "RELATIVE", "RELATIVE_SUM", preparation="EXTREME", weights=w
     ),
     on_bits=APART,
     triangle_inequality=True,
@@ -229,7 +229,7 @@ def canberra(x: Array, y: Array, w: Array | None = None) -> Array:
     "`sum w abs(x-y) / sum w abs(x+y)`; NaN for two zero rows; at most 1 on non-negative data",
     parameters=WEIGHTED,
     recipe=lambda features, w: two_steps(
-        features, "ABSOLUTE", "ABSOLUTE_SUM", "QUOTIENT", weights=w
+        features, "ABSOLUTE", "ABSOLUTE_SUM", "QUOTIENT", preparation="MASS", weights=w
     ),
     on_bits=unweighted(from_fraction, fraction=lambda a, b, c, d: (b + c, 2 * a + b + c)),
 )

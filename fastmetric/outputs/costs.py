@@ -9,7 +9,13 @@ from fastmetric.operands.arrays import row_blocks
 from fastmetric.operands.sparse import Sparse, as_csr
 from fastmetric.types import Array, Operand
 
-STEP_COSTS = {"POWER": 0.5, "MIXTURE_ENTROPY": 0.3, "RELATIVE": 0.17, "HALF_POWERS": 0.15}
+STEP_COSTS = {
+    "POWER": 0.5,
+    "MIXTURE_ENTROPY": 0.3,
+    "RELATIVE": 0.17,
+    "HALF_POWERS": 0.15,
+    "TABLED_POWER": 0.2,
+}
 """For a float64 feature. Other steps take `STEP_COST`."""
 STEP_COST, FINISH_COST, FORMULA_COST = 0.025, 0.6, 5.0
 SHARED_COST, ENTRY_COST, DENSIFY_COST = 1.5, 12.0, 0.5
@@ -17,12 +23,14 @@ SHARED_COST, ENTRY_COST, DENSIFY_COST = 1.5, 12.0, 0.5
 
 SPARSE_STEPS = {
     "DOT", "SQUARED", "ABSOLUTE", "ABSOLUTE_SUM", "LEAST", "RELATIVE", "UNEQUAL", "CUBED", "POWER",
-    "HALF_POWERS",
+    "HALF_POWERS", "TABLED_POWER",
 }  # fmt: skip
 SPARSE_PREPARATIONS = {
     "AS_GIVEN",
     "PEAK",
+    "EXTREME",
     "TOTAL",
+    "MASS",
     "SQUARES",
     "NORM",
     "UNIT",

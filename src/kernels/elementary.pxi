@@ -3,6 +3,7 @@
 cdef enum:
     EXP_TERMS = 14     # |t| <= 1/2
     LOG_TERMS = 10     # |s| <= 0.172
+    POWER_TERMS = 16   # fitted to each power, by the recipe
     SINE_TERMS = 11    # |x| <= pi/2
     ARCSINE_TERMS = 24  # |x| <= 1/2
 
@@ -78,6 +79,12 @@ cdef inline f64v vpow(f64v x, f64v power) noexcept nogil:
     """For x >= 0 or NaN, and a positive power."""
     cdef f64v value = vexp2(power * log2_finite(x))
     return choose((x > splat_f64(0)) & (x < splat_f64(INFINITY)), value, x)
+
+
+cdef inline f64v tabled_power(f64v x, double* table) noexcept nogil:
+    """x^p = m^p (2^e)^p, for x >= 0 or NaN. The table is a polynomial in m - 1, then the powers."""
+    cdef f64v m = vmax(mantissa_f64(x), -x)  # which keeps NaN
+    return polynomial(m - splat_f64(1), table, POWER_TERMS) * by_exponent(table + POWER_TERMS, x)
 
 
 cdef inline f64v half_powers(f64v x, int halves) noexcept nogil:

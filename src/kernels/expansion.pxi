@@ -53,24 +53,28 @@ cdef inline Index find_unsettled(
     """List the pairs that need the other sum, up to one past `most`. Dot products are expanded."""
     cdef int32_t* places = <int32_t*>w.narrowed
     cdef Real* y_stats = <Real*>y.stats
-    cdef Real zero = like(sums, 0), both, sx, value
-    cdef Index columns = y.count, count = 0, i, j
+    cdef Real zero = like(sums, 0), both, sx, value, least
+    cdef Index columns = y.count, stride = w.columns, count = 0, i, j
     cdef unsigned open_lanes
     for i in range(x.count):
-        sx, j = splat(<Real*>x.stats, i), 0
-        while j < columns:
+        sx, least, j = splat(<Real*>x.stats, i), like(sums, 1), 0
+        while not direct and j < columns:
+            at(sums, j)[0] = value = expanded(at(sums, j)[0], sx + at(y_stats, j)[0], share)
+            least = vmin(value, least)
+            j += lanes(sums)
+        j = 0 if direct or where(least == zero) else columns
+        while count <= most and j < columns:
             both, value = sx + at(y_stats, j)[0], at(sums, j)[0]
             if direct:  # the expansion lies within 1% of the direct sum wherever it is trusted
                 open_lanes = where(trusted(value * like(sums, 1.01), both, share) > zero)
             else:
-                at(sums, j)[0] = value = expanded(value, both, share)
                 open_lanes = where(value == zero)
             while count <= most and open_lanes:
-                places[count] = <int32_t>(i * w.columns + j + lowest_bit(open_lanes))
+                places[count] = <int32_t>(i * stride + j + lowest_bit(open_lanes))
                 count += j + lowest_bit(open_lanes) < columns
                 open_lanes &= open_lanes - 1
             j += lanes(sums)
-        sums = at(sums, w.columns)
+        sums = at(sums, stride)
     return count
 
 

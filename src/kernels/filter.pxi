@@ -6,77 +6,6 @@
 # and the right side needs only a dot product of bytes. Pairs that it cannot rule out are computed
 # exactly, in a tile's order of summation, and go to the selection.
 
-has_byte_dot = BYTE_RANGE > 0
-
-cdef enum:
-    # The rows of a table of float32 facts, with a column for each rounded row:
-    SCALE
-    SQUARE  # |s q|^2, lowered by more than float32 arithmetic on it can err
-    MOVE    # e, raised likewise
-    BIAS    # what the offset of 128 adds to a dot product with q, as an int32
-    REACH   # how far from s q another row's rounding may lie and still be wanted
-
-
-cdef void round_row(
-    Recipe* recipe, Real* x, Real* centre, Real* gap, int8_t* out, float* facts, Index stride
-) noexcept nogil:
-    cdef Index length = recipe.length, k = 0
-    cdef Real moved = like(x, 0), square = like(x, 0), total = like(x, 0), v, q
-    while k < length:
-        at(gap, k)[0] = load(x, k, length) - load(centre, k, length)
-        k += lanes(x)
-    cdef double greatest = peak(gap, length)
-    cdef float scale = <float>(max(greatest, 1e-14) / max(<int>BYTE_RANGE, 1))
-    if not greatest < 1e14:  # beyond float32, or NaN: every pair of this row is confirmed
-        facts[MOVE * stride] = INFINITY
-        return
-    for k in range(round_up(length, lanes(x)) // lanes(x)):
-        q = nearest_whole(gap[k] * like(x, 1.0 / scale))
-        v = gap[k] - q * like(x, scale)
-        moved, square, total, gap[k] = vfma(v, v, moved), vfma(q, q, square), total + q, q
-    for k in range(length):
-        out[k] = <int8_t>(<double*>gap)[k] if Real is f64v else <int8_t>(<float*>gap)[k]
-    moved, square, total = join_lanes(DOT, moved), join_lanes(DOT, square), join_lanes(DOT, total)
-    cdef double norm = scale * math.sqrt(get(&square, 0))
-    facts[SCALE * stride] = scale
-    facts[SQUARE * stride] = norm * norm * (1 - 2e-6 - 6e-8 * (length // lanes(x) + 8))
-    facts[MOVE * stride] = math.sqrt(get(&moved, 0)) * 1.001 + 1e-6 * norm + 1e-15
-    (<int32_t*>facts)[BIAS * stride] = 128 * <int32_t>get(&total, 0)
-
-
-def round_rows(
-    Kernel kernel not None, rows, cnp.ndarray centre not None, cnp.ndarray exact,
-    int8_t[:, ::1] out not None, float[:, :] facts not None, double[::1] stats not None,
-):
-    """Fill bytes, facts and statistics for some rows, and `exact`, if given, with prepared rows."""
-    cdef cnp.ndarray given = kernel.readable(rows)
-    cdef Rows x = rows_of(given)
-    cdef Recipe* recipe = &kernel.recipe
-    cdef Index size = recipe.length * kind_size(recipe.lanes), stride = facts.strides[0] // 4, i
-    cdef double[:, ::1] spare = np.empty((3, recipe.length + MOST_LANES))
-    cdef char* copies = NULL if exact is None else cnp.PyArray_BYTES(exact)
-    cdef void* middle = cnp.PyArray_DATA(centre)
-    cdef void* gap = &spare[1, 0]
-    cdef char* row
-    with nogil:
-        for i in range(x.count):
-            row = x.data + i * x.stride
-            if recipe.lanes == F64:
-                row = prepare(recipe, row, 0, 1, <f64v*>&spare[0, 0], &spare[2, 0]).data
-                stats[i] = spare[2, 0]
-                round_row(
-                    recipe, <f64v*>row, <f64v*>middle, <f64v*>gap, &out[i, 0], &facts[0, i], stride
-                )
-            else:
-                row = prepare(recipe, row, 0, 1, <f32v*>&spare[0, 0], &spare[2, 0]).data
-                stats[i] = get(<f32v*>&spare[2, 0], 0)
-                round_row(
-                    recipe, <f32v*>row, <f32v*>middle, <f32v*>gap, &out[i, 0], &facts[0, i], stride
-                )
-            if copies != NULL:
-                memcpy(copies + i * size, row, size)
-
-
 cdef struct Candidates:
     Index count
     Index rows[MOST_LANES]
@@ -167,7 +96,7 @@ cdef inline Index filter_row(
     cdef f32v scale = splat_f32(-2 * x[SCALE * sink.x_stride]), apart, reach, own_reach
     cdef f32v square = splat_f32(x[SQUARE * sink.x_stride])
     cdef f32v move = splat_f32(x[MOVE * sink.x_stride])
-    cdef i32v dot, bias = splat(<i32v*>x, BIAS * sink.x_stride)
+    cdef f32v dot
     cdef unsigned hits = 0
     if both:
         row = from_column(row, row.first_row + 1)
@@ -175,8 +104,8 @@ cdef inline Index filter_row(
         own_reach = splat_f32(x[REACH * sink.x_stride])
         while j < row.columns and not hits:
             y = <f32v*>(sink.y_facts + row.first_column + j)
-            dot = at(<i32v*>row.values, j)[0] - bias
-            apart = vfma(counts_f32(&dot) * y[0], scale, square + at(y, SQUARE * stride)[0])
+            dot = counts_f32(at(<i32v*>row.values, j))
+            apart = vfma(dot * y[0], scale, square + at(y, SQUARE * stride)[0])
             reach = own_reach + at(y, MOVE * stride)[0]
             if both:
                 reach = vmax(reach, move + at(y, REACH * stride)[0])

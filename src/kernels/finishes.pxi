@@ -43,8 +43,11 @@ cdef inline Real finish_real(
         doubt[0] = where(both == infinity)
         return a
     if finish == QUOTIENT:
+        # Two masses add up to b, but round differently: rows that share nothing must give 1.
+        b = choose((sx == zero) | (sy == zero), b, both)
         doubt[0] = where((a == infinity) | (b == infinity))
-        return a / b
+        value = a / b
+        return choose((sx != zero) & (sy != zero) & (value > like(&a, 1 - 5e-14)), one, value)
     if finish == COSINE:
         value = one - a
         doubt[0] = where(value < like(&a, rounding_noise(recipe, &a)))
@@ -85,7 +88,7 @@ cdef inline f64v finish_double(
     """The finishes that need logarithms or trigonometry, which exist in float64 only."""
     cdef f64v half = splat_f64(0.5), value
     if finish == POWER_ROOT:
-        doubt[0] = unsafe(a)
+        doubt[0] = unsafe(a) | where(a < splat_f64(recipe.floor * recipe.total))
         return vpow(a, splat_f64(1 / recipe.power))
     if finish != GREAT_CIRCLE:
         # In bits, from sums of entropies. 0 * sy carries a NaN that the step has dropped.

@@ -23,7 +23,7 @@ cdef inline bint has_plain_rows(object array, int type_number) noexcept:
 
 
 cdef inline cnp.ndarray plain(object values, int type_number, int dimensions):
-    """A contiguous array of that type, which is a copy only if it must be."""
+    """A contiguous array of that type, which is a copy only if it must be. 0 dimensions: any."""
     return cnp.PyArray_FROMANY(
         values, type_number, dimensions, dimensions,
         cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST | cnp.NPY_ARRAY_ENSUREARRAY,
@@ -82,6 +82,7 @@ cdef class Kernel:
             r.finish = SUM
         if source.whitener is not None:
             r.whitener = <double*>self.keep(source.whitener.T, F64)
+        r.table = <double*>self.keep(source.table, F64)
         r.exact_weights = <double*>self.keep(source.weights, F64)
         if r.exact_weights != NULL:
             self.weigh()
@@ -96,9 +97,7 @@ cdef class Kernel:
     cdef void* keep(self, values, Kind kind) except? NULL:
         if values is None:
             return NULL
-        array = cnp.PyArray_FROM_OTF(
-            values, TYPE_NUMBERS[<int>kind], cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST
-        )
+        array = plain(values, TYPE_NUMBERS[<int>kind], 0)
         self.arrays.append(array)
         return cnp.PyArray_DATA(array)
 

@@ -11,6 +11,8 @@ cdef Rows ready(
     """Some rows prepared, with their statistics. Sparse rows were prepared when they were made."""
     cdef Rows rows = Rows(given.data + first * given.stride, given.stride, count, stats)
     cdef Index i
+    if recipe.splits:
+        rows = split(rows, recipe.width // 2, <uint32_t*>out)
     if not recipe.sparse:
         return prepare(recipe, rows.data, rows.stride, count, out, stats)
     for i in range(round_up(count, lanes(out))):
@@ -26,15 +28,25 @@ cdef void pack_sparse(Recipe* recipe, Workspace* w, Rows* y) noexcept nogil:
             w.totals[number * w.columns + j] = sparse_row(y, min(j, y.count - 1)).totals[number]
 
 
+cdef inline bint have_masses(Rows* rows, Real* kind) noexcept nogil:
+    cdef Index i
+    cdef bint lacking = False
+    for i in range(rows.count):
+        lacking |= get(<Real*>rows.stats, i) == 0
+    return not lacking
+
+
 cdef inline void accumulate_block(
     Recipe* recipe, Workspace* w, Rows* x, Rows* y, Lanes* panels
 ) noexcept nogil:
-    cdef Index number, i
+    cdef Index passes = recipe.n_passes, number, i
     if Lanes is not i32v:
         if recipe.expands:
             expand_block(recipe, w, x, y, panels)
             return
-    for number in range(recipe.n_passes):
+        if recipe.preparation == MASS and have_masses(x, panels) and have_masses(y, panels):
+            passes = 1
+    for number in range(passes):
         if not recipe.sparse:
             run_pass(recipe, recipe.passes[number], w, x, y, panels, w.sums[number])
             continue
@@ -75,6 +87,10 @@ cdef inline int finish_and_deliver(
 
 cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     """Give every value of a cell to its sinks. Returns -1 if memory is short."""
+    cdef Recipe in_nibbles
+    if splitting_pays(recipe, min(cell.x.count, cell.y.count)):
+        in_nibbles = on_nibbles(recipe[0])
+        recipe = &in_nibbles
     cdef Workspace w
     size_blocks(&w, recipe, cell, kind)
     cdef void* memory = allocate(&w, recipe, cell.x.count)
@@ -151,8 +167,8 @@ cdef inline void sum_short_pairs(
 cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     """Give the sink one row of values: row i of x with row i of y."""
     cdef Recipe direct = recipe[0]
-    if recipe.expands:
-        direct.preparation, recipe = AS_GIVEN, &direct  # norms would cost more than one pair does
+    if recipe.expands or recipe.preparation == MASS:
+        direct.preparation, recipe = AS_GIVEN, &direct  # it would cost more than it saves a pair
     cdef Workspace w
     cdef Index size = item_size(kind), i = 0, count
     w.longest = recipe.prepared_width

@@ -51,8 +51,10 @@ cdef void pack(
 ) noexcept nogil:
     """Fill panels, whose length is rounded up to whole squares. Spare lanes repeat the last row."""
     cdef Index width = lanes(panels), v
-    # Rewritten rows are in the cache, and a prefetch past their buffer would walk the page tables.
-    cdef Index ahead = 0 if rewrites_rows(recipe) else max(width * stride, <Index>LOOK_AHEAD)
+    # Copied rows are in the cache, and a prefetch past their buffer would walk the page tables.
+    cdef Index ahead = 0 if copies_rows(recipe) else max(width * stride, <Index>LOOK_AHEAD)
+    if ahead and recipe.preparation != AS_GIVEN:  # these rows were just read, so fetch the next
+        ahead = count * stride
     for v in range((count + width - 1) // width):
         pack_vector(
             rows + v * width * stride, stride, count - v * width, length,

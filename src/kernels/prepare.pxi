@@ -23,6 +23,19 @@ cdef inline double peak(Real* x, Index length) noexcept nogil:
     return get(&greatest, 0)
 
 
+cdef inline Real extremes(Real* x, Index span, bint across) noexcept nogil:
+    """Float32 divides once for each feature, so it only has to add two values."""
+    cdef Real low = like(x, 2.0**-440 if Real is f64v else 0)
+    cdef Real high = like(x, 2.0**440 if Real is f64v else 1e38)
+    cdef Real zero = like(x, 0), found = zero, v
+    cdef Index k = 0
+    while k < span:
+        v = vabs(load(x, k, span))
+        found = found + choose((v > high) | ((v < low) & (v > zero)), like(x, INFINITY), zero)
+        k += lanes(x)
+    return found if across else join_lanes(LARGEST, found)
+
+
 cdef inline Lanes fold(
     Step step, Recipe* recipe, Lanes* x, Lanes* y, Index length, bint across
 ) noexcept nogil:
@@ -38,6 +51,16 @@ cdef inline Real squares(Recipe* recipe, Real* x, bint across) noexcept nogil:
 
 cdef inline Real weighted_total(Recipe* recipe, Real* x, bint across) noexcept nogil:
     return fold(LEAST, recipe, x, x, recipe.length, across)  # min(x, x) is x, NaN included
+
+
+cdef inline Real mass(Recipe* recipe, Real* x, Index span, bint across) noexcept nogil:
+    cdef Real zero = like(x, 0), below = zero
+    cdef Index k = 0
+    while k < span:
+        below = vmax(-load(x, k, span), below)
+        k += lanes(x)
+    below = below if across else join_lanes(LARGEST, below)
+    return choose(below > zero, zero, weighted_total(recipe, x, across))
 
 
 cdef inline Real feature(Real* x, Index k, bint across) noexcept nogil:
@@ -138,8 +161,12 @@ cdef inline Real prepare_real(Recipe* recipe, Real* x, bint across, Real* out) n
     cdef Real value = like(x, 0)
     if how == PEAK:
         return peaks(x, span, across)
+    if how == EXTREME:
+        return extremes(x, span, across)
     if how == TOTAL:
         return weighted_total(recipe, x, across)
+    if how == MASS and Real is f64v:
+        return mass(recipe, x, span, across)
     if how == SQUARES or how == NORM:
         value = squares(recipe, x, across)
         if how == NORM and unsafe(value):

@@ -12,6 +12,7 @@ cpdef enum Step:
     CUBED             # w |d|^3
     HALF_POWERS       # the next, without logarithms, for a multiple of 1/2 below 16
     POWER             # w |d|^power
+    TABLED_POWER      # the same from the recipe's table, with 0 for a subnormal d
     LARGEST           # the greatest |d|; drops NaN
     LEAST             # min(x, y); drops NaN
     RELATIVE          # w |d| / (|x| + |y|)
@@ -28,13 +29,17 @@ cpdef enum Step:
     COMMON_BITS       # the bits of x & y
     DIFFERENT_BITS    # the bits of x ^ y: a Hamming count, with no finish left to do
     DIFFERENT_CODES   # the positions where any of `planes` consecutive words differ
-    BYTE_DOT          # x (y + 128) over signed bytes
+    BYTE_DOT          # x y over signed bytes, in the chunks of rounding.pxi
+    COMMON_NIBBLES    # the first two again, on the rows of nibbles.pxi
+    DIFFERENT_NIBBLES
 
 cpdef enum Preparation:
     # These leave the row alone and find its statistic:
     AS_GIVEN
     PEAK             # the greatest magnitude; NaN if the row has one
+    EXTREME          # infinity if a value is too great or small for RELATIVE, else 0
     TOTAL
+    MASS             # the total, in float64, if no value is negative; else 0
     SQUARES
     NORM
     LAST             # the last column, which no pass reads
@@ -104,6 +109,7 @@ cdef struct Recipe:
     void* scales
     double* exact_weights
     double* whitener             # transposed, for WHITENED_ROOT
+    double* table                # for TABLED_POWER: see elementary.pxi
     Index anchor                 # the feature of greatest weight
     int planes
     double power, factor, floor, ceiling
@@ -115,6 +121,7 @@ cdef struct Recipe:
     bint similarity
     bint of_bits                 # the first sum is a, and the statistics are the counts of ones
     bint sparse                  # a row is a SparseRow
+    bint splits                  # rows are split as in nibbles.pxi
     bint expands                 # tiles take squared distances as in expansion.pxi
     double least_share           # of |x|^2 + |y|^2, for an expanded square to be trusted
     Recipe* in_double            # the same recipe on float64 lanes, for the careful path
@@ -160,6 +167,10 @@ cdef inline Real if_unsafe(Real v, Real yes, Real no) noexcept nogil:
 
 cdef inline bint rewrites_rows(Recipe* recipe) noexcept nogil:
     return recipe.preparation >= UNIT
+
+
+cdef inline bint copies_rows(Recipe* recipe) noexcept nogil:
+    return (rewrites_rows(recipe) or recipe.splits) and not recipe.sparse
 
 
 cdef inline Index kind_size(Kind kind) noexcept nogil:

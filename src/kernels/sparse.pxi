@@ -65,14 +65,14 @@ cdef void invert(Rows* y, Inverted* index) noexcept nogil:
             index.starts[b] += 1
 
 
-cdef inline double term(Step step, double x, double y, double power) noexcept nogil:
-    cdef f64v one = splat_f64(1)
-    cdef f64v value = advance_real(step, splat_f64(0), splat_f64(x), splat_f64(y), one, one, power)
+cdef inline double term(Step step, double x, double y, Recipe* recipe) noexcept nogil:
+    cdef f64v zero = splat_f64(0), one = splat_f64(1)
+    cdef f64v value = advance_real(step, zero, splat_f64(x), splat_f64(y), one, one, recipe)
     return get(&value, 0)
 
 
 cdef inline void add_shared(
-    Step step, Inverted index, SparseRow* x, double power, double* sums
+    Step step, Inverted index, SparseRow* x, Recipe* recipe, double* sums
 ) noexcept nogil:
     cdef Posting* posting
     cdef double value, alone
@@ -80,7 +80,7 @@ cdef inline void add_shared(
     cdef Index t, b, place
     for t in range(x.count):
         column, value = x.columns[t], x.values[t]
-        b, alone = bucket(&index, column), term(step, value, 0, power)
+        b, alone = bucket(&index, column), term(step, value, 0, recipe)
         prefetch(index.starts + bucket(&index, x.columns[t + 2 * LISTS_AHEAD]))
         posting = index.postings + index.starts[bucket(&index, x.columns[t + LISTS_AHEAD])]
         for place in range(4):
@@ -92,22 +92,22 @@ cdef inline void add_shared(
             if step == DOT:
                 sums[posting.row] += value * posting.value
             else:
-                sums[posting.row] += term(step, value, posting.value, power) - (
-                    alone + term(step, 0, posting.value, power)
+                sums[posting.row] += term(step, value, posting.value, recipe) - (
+                    alone + term(step, 0, posting.value, recipe)
                 )
 
 
 cdef void add_shared_by(
-    Step step, Inverted* index, SparseRow* x, double power, double* sums
+    Step step, Inverted* index, SparseRow* x, Recipe* recipe, double* sums
 ) noexcept nogil:
     if step == DOT:
-        add_shared(DOT, index[0], x, power, sums)
+        add_shared(DOT, index[0], x, recipe, sums)
     elif step == SQUARED:
-        add_shared(SQUARED, index[0], x, power, sums)
+        add_shared(SQUARED, index[0], x, recipe, sums)
     elif step == ABSOLUTE:
-        add_shared(ABSOLUTE, index[0], x, power, sums)
+        add_shared(ABSOLUTE, index[0], x, recipe, sums)
     else:
-        add_shared(step, index[0], x, power, sums)
+        add_shared(step, index[0], x, recipe, sums)
 
 
 cdef Recipe for_length(Recipe* recipe, Index length) noexcept nogil:
@@ -164,7 +164,7 @@ cdef void accumulate_sparse(
     cdef Index vectors = round_up(y.count, lanes(sums)) // lanes(sums), j, k
     cdef unsigned doubt
     memset(sums, 0, vectors * sizeof(f64v))
-    add_shared_by(step, index, x, recipe.power, <double*>sums)
+    add_shared_by(step, index, x, recipe, <double*>sums)
     for j in range(vectors):
         both = own + y_totals[j]
         v = sums[j] = sums[j] + both

@@ -4,7 +4,7 @@
 
 
 cdef inline Real advance_real(
-    Step step, Real acc, Real x, Real y, Real w, Real s, double power
+    Step step, Real acc, Real x, Real y, Real w, Real s, Recipe* recipe
 ) noexcept nogil:
     cdef Real d = x - y, zero = like(&x, 0)
     cdef Real least_positive = like(&x, 5e-324 if Real is f64v else 1.5e-45)
@@ -50,9 +50,11 @@ cdef inline Real advance_real(
         return add_product(acc, vmin(vmax(s * vabs(d), zero), like(&x, 1)), w)
     if Real is f64v:
         if step == HALF_POWERS:
-            return add_product(acc, half_powers(vabs(d), <int>(2 * power)), w)
+            return add_product(acc, half_powers(vabs(d), <int>(2 * recipe.power)), w)
         if step == POWER:
-            return add_product(acc, vpow(vabs(d), splat_f64(power)), w)
+            return add_product(acc, vpow(vabs(d), splat_f64(recipe.power)), w)
+        if step == TABLED_POWER:
+            return add_product(acc, tabled_power(vabs(d), recipe.table), w)
         if step == CROSS_ENTROPY:
             return acc + vmin(x * y, zero)
         if step == MIXTURE_ENTROPY:
@@ -62,30 +64,43 @@ cdef inline Real advance_real(
 
 
 cdef inline Lanes advance(
-    Step step, Lanes acc, Lanes x, Lanes y, Lanes w, Lanes s, double power
+    Step step, Lanes acc, Lanes x, Lanes y, Lanes w, Lanes s, Recipe* recipe
 ) noexcept nogil:
     if Lanes is i32v:
         if step == COMMON_BITS:
             return add_bits(acc, x & y)
         if step == DIFFERENT_BITS:
             return add_bits(acc, x ^ y)
+        if step == COMMON_NIBBLES:
+            return add_nibbles(acc, x & y)
+        if step == DIFFERENT_NIBBLES:
+            return add_nibbles(acc, x ^ y)
         if step == DIFFERENT_CODES:
             return acc | (x ^ y)
         return byte_dot(acc, y ^ splat_i32(<int32_t>0x80808080u), x)
     else:
-        return advance_real(step, acc, x, y, w, s, power)
+        return advance_real(step, acc, x, y, w, s, recipe)
+
+
+cdef inline f64v two_relatives(f64v acc, f64v x0, f64v y0, f64v x1, f64v y1) noexcept nogil:
+    """RELATIVE on two features with one division, for rows that are not EXTREME."""
+    cdef f64v tiny = splat_f64(2.0**-500)  # it keeps 0/0 away, and any other value absorbs it
+    cdef f64v first = (vabs(x0) + tiny) + (vabs(y0) + tiny)
+    cdef f64v second = (vabs(x1) + tiny) + (vabs(y1) + tiny)
+    cdef f64v above = vfma(vabs(x0 - y0), second, vabs(x1 - y1) * first)
+    return add_product(acc, above / (first * second), splat_f64(1))
 
 
 cdef inline bint counts_bits(Step step) noexcept nogil:
-    return step == COMMON_BITS or step == DIFFERENT_BITS
+    return step == COMMON_BITS or step == DIFFERENT_BITS or step >= COMMON_NIBBLES
 
 
 cdef inline Index chunk_length(Step step, int planes) noexcept nogil:
     if step == DIFFERENT_CODES:
         return planes
     if counts_bits(step):
-        return BIT_CHUNK
-    return SLAB if step == BYTE_DOT else CHUNK
+        return 2 * BIT_CHUNK if step >= COMMON_NIBBLES else BIT_CHUNK
+    return 1 + BYTE_CHUNK if step == BYTE_DOT else CHUNK
 
 
 cdef inline Lanes close_chunk(Step step, Lanes acc) noexcept nogil:
@@ -95,7 +110,9 @@ cdef inline Lanes close_chunk(Step step, Lanes acc) noexcept nogil:
             return bit_total(acc)
         if step == DIFFERENT_CODES:
             return bit_total(add_bits(splat_i32(0), acc))
-    return acc
+        return byte_total(acc)
+    else:
+        return acc
 
 
 cdef inline Lanes join(Step step, Lanes a, Lanes b) noexcept nogil:

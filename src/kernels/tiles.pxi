@@ -31,14 +31,25 @@ cdef inline void tile(
     cdef Lanes* scales = per_feature(<Lanes*>recipe.scales, sweep.start)
     cdef Index x_stride = sweep.x_stride, length = sweep.length
     cdef Index chunk = chunk_length(step, recipe.planes), k = 0, stop
-    cdef double power = recipe.power
     cdef bint resume = sweep.resume
+    cdef bint opened = step == BYTE_DOT  # a chunk of X begins with its sum's first value
     cdef int r, v
     while True:
         for r in range(rows):
             for v in range(vectors):
-                acc[r][v] = like(y, 0)
+                acc[r][v] = splat(<Lanes*>(x + r * x_stride), k) if opened else like(y, 0)
         stop = min(k + chunk, length)
+        k += opened
+        if Lanes is f64v:
+            while step == RELATIVE and not across and recipe.weights == NULL and k + 2 < stop:
+                for r in range(rows):
+                    row = <Lanes*>(x + r * x_stride)
+                    for v in range(vectors):
+                        acc[r][v] = two_relatives(
+                            acc[r][v], splat(row, k), y[k * TILE_VECTORS + v],
+                            splat(row, k + 1), y[(k + 1) * TILE_VECTORS + v],
+                        )
+                k += 2
         while True:
             w = splat(weights, k)
             s = splat(scales, k)
@@ -47,7 +58,7 @@ cdef inline void tile(
             for r in range(rows):
                 value = (<Lanes*>x)[k] if across else splat(<Lanes*>(x + r * x_stride), k)
                 for v in range(vectors):
-                    acc[r][v] = advance(step, acc[r][v], value, column[v], w, s, power)
+                    acc[r][v] = advance(step, acc[r][v], value, column[v], w, s, recipe)
             k += 1
             if k == stop:
                 break
@@ -78,11 +89,11 @@ cdef inline void tile_row(
 
 cdef inline int tile_height(Step step) noexcept nogil:
     """As many rows as leave registers for the step's constants and temporaries."""
-    if step == HALF_POWERS or step == POWER or step == MIXTURE_ENTROPY:
+    if step == HALF_POWERS or step == POWER or step == TABLED_POWER or step == MIXTURE_ENTROPY:
         return 1
-    if step == DOT or step == SQUARED or (step == BYTE_DOT and TILE_VECTORS > 2):
+    if step == DOT or step == SQUARED or step == BYTE_DOT:
         return 6
-    return 3 if step == RELATIVE or step == GAPPED_SQUARED or step == CAPPED else 4
+    return 3 if step == GAPPED_SQUARED or step == CAPPED else 4
 
 
 cdef inline Lanes along(
@@ -104,13 +115,13 @@ cdef inline Lanes along(
         while k + 2 * width <= stop:
             for h in range(2):
                 acc[h] = advance(
-                    step, acc[h], at(x, k)[h], at(y, k)[h], at(w, k)[h], at(s, k)[h], recipe.power
+                    step, acc[h], at(x, k)[h], at(y, k)[h], at(w, k)[h], at(s, k)[h], recipe
                 )
             k += 2 * width
         while k < stop:
             acc[0] = advance(
                 step, acc[0], load(x, k, stop), load(y, k, stop), load(w, k, stop),
-                load(s, k, stop), recipe.power,
+                load(s, k, stop), recipe,
             )
             k += width
         total = join(step, total, join(step, close_chunk(step, acc[0]), close_chunk(step, acc[1])))
@@ -132,7 +143,7 @@ cdef inline Real across_pairs(Step step, Real** x, Real** y, Index length) noexc
         transpose_square(xs)
         transpose_square(ys)
         for r in range(lanes(xs)):
-            acc = advance(step, acc, xs[r], zero if step == SQUARED else ys[r], zero, zero, 0)
+            acc = advance(step, acc, xs[r], zero if step == SQUARED else ys[r], zero, zero, NULL)
         k += lanes(xs)
         if k % CHUNK == 0 or k >= length:
             total, acc = total + acc, zero
@@ -146,7 +157,7 @@ cdef inline Lanes along_planes(Lanes* x, Lanes* y, Index length, int planes) noe
     while first < length:
         acc = like(x, 0)
         for k in range(first, first + planes):
-            acc = advance(DIFFERENT_CODES, acc, splat(x, k), splat(y, k), acc, acc, 0)
+            acc = advance(DIFFERENT_CODES, acc, splat(x, k), splat(y, k), acc, acc, NULL)
         total = total + close_chunk(DIFFERENT_CODES, acc)
         first += planes
     return total
@@ -162,17 +173,21 @@ cdef inline void apply_to_pairs(Step step, Recipe* recipe, Sweep* sweep, Lanes* 
         out[0] = along(step, recipe, <Lanes*>sweep.x, y, sweep.start, sweep.length)
 
 
-cdef inline void apply_step(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
+cdef inline void apply_to_panels(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
     cdef Index r = 0
-    if sweep.layout != PANELS:
-        apply_to_pairs(step, recipe, sweep, y)
-        return
     while tile_height(step) > 1 and r + tile_height(step) <= sweep.rows:
         tile_row(step, tile_height(step), r, recipe, sweep, y)
         r += tile_height(step)
     while r < sweep.rows:
         tile_row(step, 1, r, recipe, sweep, y)
         r += 1
+
+
+cdef inline void apply_step(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
+    if sweep.layout == PANELS:
+        apply_to_panels(step, recipe, sweep, y)
+    else:
+        apply_to_pairs(step, recipe, sweep, y)
 
 
 cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
@@ -185,7 +200,11 @@ cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept
         elif step == DIFFERENT_CODES:
             apply_step(DIFFERENT_CODES, recipe, sweep, y)
         elif step == BYTE_DOT:
-            apply_step(BYTE_DOT, recipe, sweep, y)
+            apply_to_panels(BYTE_DOT, recipe, sweep, y)
+        elif COUNTS_NIBBLES and step == COMMON_NIBBLES:
+            apply_to_panels(COMMON_NIBBLES, recipe, sweep, y)
+        elif COUNTS_NIBBLES and step == DIFFERENT_NIBBLES:
+            apply_to_panels(DIFFERENT_NIBBLES, recipe, sweep, y)
     else:
         if step == DOT:
             apply_step(DOT, recipe, sweep, y)
@@ -228,6 +247,8 @@ cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept
             apply_step(HALF_POWERS, recipe, sweep, y)
         elif step == POWER:
             apply_step(POWER, recipe, sweep, y)
+        elif step == TABLED_POWER:
+            apply_step(TABLED_POWER, recipe, sweep, y)
         elif step == CROSS_ENTROPY:
             apply_step(CROSS_ENTROPY, recipe, sweep, y)
         elif step == MIXTURE_ENTROPY:

@@ -11,7 +11,10 @@ cdef extern from "vector.h" nogil:
     enum:
         TILE_VECTORS
         BIT_CHUNK
+        COUNTS_NIBBLES
         BYTE_RANGE
+        BYTE_FIELDS
+        BYTE_CHUNK
 
     f64v vabs "abs_f64"(f64v)
     f32v vabs "abs_f32"(f32v)
@@ -52,9 +55,12 @@ cdef extern from "vector.h" nogil:
     f32v counts_f32(void*)
     f64v exponent_f64(f64v)
     f64v mantissa_f64(f64v)
+    f64v by_exponent(double*, f64v)
     i32v add_bits(i32v, i32v)
+    i32v add_nibbles(i32v, i32v)
     i32v bit_total(i32v)
     i32v byte_dot(i32v, i32v, i32v)
+    i32v byte_total(i32v)
 
 ctypedef fused Real:
     f64v

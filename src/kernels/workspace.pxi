@@ -44,7 +44,7 @@ cdef inline void* carve(size_t* free, Index size) noexcept nogil:
 cdef size_t lay_out(Workspace* w, Recipe* recipe, Index x_rows, size_t free) noexcept nogil:
     """Place the buffers from the address `free` on, and return where they end."""
     cdef Index size = kind_size(recipe.lanes), number
-    cdef Index row = recipe.prepared_width * size * (rewrites_rows(recipe) and not recipe.sparse)
+    cdef Index row = recipe.prepared_width * size * copies_rows(recipe)
     cdef Index block = round_up(w.rows, MOST_LANES) * round_up(w.columns, MOST_LANES)
     cdef Index feature = round_up(w.columns * size, TILE_VECTORS * sizeof(f64v))
     w.panels = carve(&free, w.panel_stride * feature)

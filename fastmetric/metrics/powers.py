@@ -1,0 +1,36 @@
+"""The recipe for sums of powers of differences."""
+
+import functools
+
+import numpy as np
+
+from fastmetric.engine.recipe import Recipe, whole_row
+from fastmetric.types import Array
+
+TERMS = 16
+"""Of the polynomial in `tabled_power`, in ``src/kernels/elementary.pxi``."""
+TABLED = 0.1, 8
+"""The powers for which that many terms err by under 1e-13 of the distance."""
+
+
+@functools.lru_cache(maxsize=16)
+def _table(p: float) -> Array:
+    """m^p as a polynomial in m - 1, through Chebyshev's nodes; then (2^e)^p from e = -1023 on."""
+    low, high = 0.5**0.5, 2**0.5
+    nodes = (high + low) / 2 + (high - low) / 2 * np.cos((np.arange(TERMS) + 0.5) * np.pi / TERMS)
+    series = np.linalg.solve(np.vander(nodes - 1, increasing=True), nodes**p)
+    with np.errstate(over="ignore", under="ignore"):
+        return np.concatenate([series, [0], np.ldexp(1.0, np.arange(-1022, 1026)) ** p])
+
+
+def power_sum(features: int, p: float, w: Array | None) -> Recipe:
+    """``(sum w abs(x-y)^p)^(1/p)``, by the cheapest step that serves this p."""
+    recipe = functools.partial(
+        whole_row, features, finish="POWER_ROOT", weights=w, power=p, lanes="double"
+    )
+    if p < 16 and p % 0.5 == 0:
+        return recipe("CUBED" if p == 3 else "HALF_POWERS")
+    if not TABLED[0] <= p <= TABLED[1]:
+        return recipe("POWER")
+    # A sum below the floor, for each unit of weight, may miss the dropped subnormal terms.
+    return recipe("TABLED_POWER", table=_table(p), floor=1e15 * 2.0 ** (-1021 * p))
