@@ -204,6 +204,8 @@ def on_numpy() -> Iterator[None]:
 
 def seconds(call: Call) -> float:
     first = timeit.timeit(call, number=1)  # it also pays for imports and fresh memory
+    if first < 0.01:
+        first = timeit.timeit(call, number=1)
     number = max(1, int(1e-3 / first))
     return min(timeit.repeat(call, number=number, repeat=1 if first > 0.15 else 4)) / number
 

@@ -52,7 +52,7 @@ class _Streamed:
             if self.held is None or self.held[0] != i:
                 self.held = i, as_matrix(self.array.blocks[i].compute(), "a chunk")
             parts.append(self.held[1][max(0, first - self.starts[i]) : last - self.starts[i]])
-        return np.concatenate(parts)
+        return parts[1] if len(parts) == 2 else np.concatenate(parts)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)

@@ -127,6 +127,11 @@ class Nearest:
         values[...], indices[...] = self.values[rows], self.indices[rows]
 
 
+def rank_columns(values: Array, similarity: bool, best: Array, indices: Array) -> None:
+    places = np.broadcast_to(np.arange(len(values)), values.T.shape)
+    best[...], indices[...] = best_first(values.T, places, best.shape[1], similarity)
+
+
 class Within:
     def __init__(
         self, rows: int, similarity: bool, own: int | None, threshold: Any, columns: int,
@@ -184,6 +189,10 @@ def add_by_group(rows: Array, groups: Array, origins: Array, sums: Array) -> Non
     np.add.at(sums, groups, rows - origins[groups])
 
 
+def centre_by_group(rows: Array, groups: Array, means: Array, missed: Array) -> Array:
+    return np.asarray(np.asarray(rows - means[groups], float) - missed[groups])
+
+
 def factor_mixtures(
     matrices: Array, a: Array, b: Array, shares: Array, ridge: float, gaps: Array
 ) -> tuple[Array, Array]:
@@ -199,6 +208,18 @@ def factor_mixtures(
     lower = np.linalg.cholesky(bordered)
     solved, pivots = lower[:, p, :p], np.einsum("gii->gi", lower)[:, :p]
     return np.einsum("gi,gi->g", solved, solved), 2 * np.log(pivots).sum(axis=1)
+
+
+def whitened_squares(
+    points: Array, extras: Array | None, means: Array, offsets: Array, whiteners: Array, out: Array
+) -> None:
+    step = max(1, BLOCK_ELEMENTS // points.size)
+    for own in (slice(first, first + step) for first in range(0, len(out), step)):
+        gaps = np.asarray(points - means[own, None], float)
+        gaps += (0 if extras is None else extras) - offsets[own, None]
+        with np.errstate(invalid="ignore"):
+            gaps = gaps @ whiteners[own]
+        out[own] = np.einsum("gij,gij->gi", gaps, gaps)
 
 
 def expand(condensed: Array, square: Array, first: int, last: int) -> None:

@@ -87,7 +87,7 @@ class Job(NamedTuple):
         """
         x, y = self.x, self.y
         n, m = self.shape
-        cost = self._cost() / (1 + triangle)
+        cost = self.cost / (1 + triangle)
         threads = thread_count(threads, 0 if self.inline else cost)
         if n == 0 or m == 0:
             return
@@ -140,7 +140,7 @@ class Job(NamedTuple):
     def run_in_order(self, sink: Any, flipped: bool, threads: int | None, progress: Any) -> None:
         """Give the sink the matrix, or if `flipped` its transpose, each column from the top."""
         x, y = (self.y, self.x) if flipped else (self.x, self.y)
-        n, m, cost, stop = x.shape[0], y.shape[0], self._cost(), bytearray(1)
+        n, m, cost, stop = x.shape[0], y.shape[0], self.cost, bytearray(1)
         if n == 0 or m == 0:
             return
         if m < FEW_COLUMNS < n // 4:  # too few to share among threads: go through a matrix
@@ -161,7 +161,8 @@ class Job(NamedTuple):
         threads = thread_count(threads, 0 if self.inline else cost)
         if cost < workers.THREADS_PAY and not progress:
             return feed(self.rows(x), self.rows(y), 0, 0)
-        width = min(512, self.block_rows(), 32 * -(-m // (32 * (4 * threads - 3))))
+        wide = max(512, int(2 * grid.SHORTEST * m / cost))
+        width = min(wide, self.block_rows(), 32 * -(-m // (32 * (4 * threads - 3))))
         height = min(self.block_rows(), int(grid.LONGEST / width / self.pair_cost) + 1)
         row_blocks = self._blocks(x, reused=width < m)
 
@@ -176,7 +177,9 @@ class Job(NamedTuple):
         with progress_bar(progress, n * m) as advance:
             run_tasks(work, spans(m, width), threads, 0 if self.inline else cost, stop)
 
-    def _cost(self) -> float:
+    @property
+    def cost(self) -> float:
+        """Roughly, in nanoseconds."""
         n, m = self.shape
         return self.pair_cost * n * m + (n + m) * self.row_bytes / 16
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastmetric.engine import backends
 from fastmetric.engine.job import spans
 from fastmetric.groups.distances import gathered
 from fastmetric.groups.members import Grouping
@@ -13,6 +14,9 @@ from fastmetric.groups.rules import Linkage, Parts, job_for
 from fastmetric.metrics.metric import MetricLike
 from fastmetric.outputs.neighbours import checked_k, nearest
 from fastmetric.types import Array, Operand
+
+FEW_GROUPS = 12
+"""Up to this many, NumPy's argmin spends most of its time on starting each row."""
 
 
 class Classes:
@@ -56,9 +60,13 @@ class Classes:
 
     def best(self, queries: Operand, run: Run) -> Array:
         """The index of each query's group."""
-        chosen = np.empty(queries.shape[0], np.intp)
+        chosen = np.empty(queries.shape[0], np.int64)
         for rows, costs in self.costs(queries, run):
-            chosen[rows] = costs.argmin(axis=1)
+            if costs.shape[1] > FEW_GROUPS:
+                chosen[rows] = costs.argmin(axis=1)
+            else:
+                least = np.empty((len(costs), 1))
+                backends.kernels.rank_columns(costs.T, False, least, chosen[rows, None])
         return chosen
 
     def _votes(self, queries: Operand, run: Run) -> Parts:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetric.groups.gaussians import Gaussians
 from fastmetric.groups.members import Grouping
 from fastmetric.groups.methods import Method
 from fastmetric.groups.reductions import Run, own_sums
@@ -59,7 +60,7 @@ def set_distance(
     a, b = chosen.metric.read(A, B, ("A", "B"))
     first, second = Grouping.single("A", a.shape[0]), Grouping.single("B", b.shape[0])
     if chosen.gaussian:
-        both = chosen.fit_gaussians(["group A", "group B"], [a, b])
+        both = Gaussians.of_rows(chosen.name, chosen.s, (a, first), (b, second))
         return float(both.from_groups(both, run)[0, 1])
     to = chosen.fit(b, second, run, sample=[a, b])
     return float(to.from_groups(chosen.fit(a, first, run), run)[0, 0])
@@ -158,7 +159,7 @@ def silhouette(
     given = Grouping.by_labels(labels, n := x.shape[0])
     if len(given.names) < 2:
         raise ValueError(f"a silhouette needs two groups, but all rows are in {given.describe(0)}")
-    order, (rows, groups) = given.order(), given.sort(x)
+    rows, groups = given.sort(x, order := given.order())
     job = job_for(chosen.frozen([x]).for_columns(order, n), rows, rows)
     selves, values, result = np.empty((3, n))
     job.run_paired(job.kernels.Store(selves[None]), threads, False)  # not 0 for every metric

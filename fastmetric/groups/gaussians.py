@@ -10,15 +10,16 @@ from fastmetric.engine import backends, fallback
 from fastmetric.engine.job import spans
 from fastmetric.engine.progress import progress_bar
 from fastmetric.engine.workers import run_ranges
+from fastmetric.groups.members import Grouping
+from fastmetric.groups.moments import group_covariances, group_means
 from fastmetric.groups.reductions import Run
 from fastmetric.metrics import spread
 from fastmetric.metrics.arithmetic import unit
 from fastmetric.metrics.parameters import CHECKS, numbers, square_matrix
 from fastmetric.metrics.registry import nearest_names
-from fastmetric.operands.arrays import exact_float, numbered_blocks
+from fastmetric.operands.arrays import exact_float
 from fastmetric.operands.frames import feature_names, matched
 from fastmetric.outputs.matrices import cdist
-from fastmetric.outputs.results import allocate
 from fastmetric.types import Array, Operand
 
 FOR_QUERIES = ("mahalanobis", "euclid_mahalanobis")
@@ -30,6 +31,8 @@ STACK = 1 << 16
 """The elements of a stack of small matrices, which keeps it in cache."""
 FEW_FEATURES = 64
 """Up to this many, factoring a matrix in each lane beats LAPACK."""
+SHORT_ROW = 24
+"""Up to this many, whitening a point in each lane beats BLAS."""
 WELL_CONDITIONED = 1e-3
 """The least eigenvalue of a correlation matrix whose rounding still leaves 13 digits."""
 
@@ -85,45 +88,34 @@ class Gaussians:
                 self.roots[group, : len(own)] = own
 
     @classmethod
-    def of_rows(
-        cls, method: str, s: float, names: Sequence[str], groups: Sequence[Operand]
-    ) -> Gaussians:
-        count, p = len(groups), groups[0].shape[1]
-        if p == 0:
+    def of_rows(cls, method: str, s: float, *given: tuple[Operand, Grouping]) -> Gaussians:
+        """From the groups of each operand in turn."""
+        if (p := given[0][0].shape[1]) == 0:
             raise ValueError(f"the method {method!r} needs at least one feature")
-        covariances = allocate((count, p, p), np.dtype(float), "use fewer features", np.zeros)
-        wide = exact_float(groups)
-        origins: Array = np.vstack([np.asarray(rows[:1], wide) for rows in groups])
-        offsets, units = np.zeros((count, p)), np.ones(p)
+        centres = [group_means(x, groups) for x, groups in given]
+        parts = [groups.sort(x, groups.order()) for x, groups in given]
+        origins, offsets = map(np.vstack, zip(*centres))
+        units = np.ones(p)
         if method != "euclid_mahalanobis":
-            sample = np.vstack([origins, *(rows[:8] for rows in groups[:8])], dtype=float)
+            sample = np.vstack([origins, *(x[:64] for x, _ in parts)], dtype=float)
             units = unit(np.fmax.reduce(np.abs(sample), axis=0))
             units[(units > 1e-60) & (units < 1e60)] = 1
-        scaled = (units != 1).any()
-        with np.errstate(invalid="ignore", over="ignore"):
-            for rows, origin, offset, scatter in zip(groups, origins, offsets, covariances):
-                for place, block in numbered_blocks(rows):
-                    block = block - origin
-                    block = np.asarray(block / units if scaled else block, float)
-                    mean = np.einsum("ij->j", block) / len(block)
-                    block -= mean
-                    scatter += block.T @ block
-                    share, step = len(block) / (place.start + len(block)), mean - offset
-                    if place.start:
-                        scatter += np.outer(step, step) * (place.start * share)
-                    offset += step * share
-        degrees = np.array([rows.shape[0] - 1 for rows in groups])
-        covariances /= np.maximum(degrees, 1)[:, None, None]
-        moments = origins / units, offsets, covariances
-        return cls(
-            method,
-            s,
-            names,
-            moments,
-            units,
-            degrees,
-            lambda g: spread.covariance_root([groups[g]])[1],
+        found = [group_covariances(*part, *centre, units) for part, centre in zip(parts, centres)]
+        offsets[~np.isfinite(origins)] = np.nan
+        moments = (
+            origins / units,
+            offsets / units,
+            found[0] if len(found) == 1 else np.vstack(found),
         )
+        members = [(x, own) for x, groups in parts for own in groups.slices()]
+
+        def root(group: int) -> Array:
+            x, own = members[group]
+            return spread.covariance_root([x[own]])[1]
+
+        names = [groups.describe(g) for _, groups in parts for g in range(len(groups.sizes))]
+        degrees = np.concatenate([groups.sizes - 1 for _, groups in parts])
+        return cls(method, s, names, moments, units, degrees, root)
 
     def _singular(self, covariances: Array) -> Array:
         return _least_eigenvalue(covariances) <= 8 * len(self.units) * spread.EPSILON
@@ -157,18 +149,13 @@ class Gaussians:
         """The squared whitened distance from each point, plus its offset, to each mean."""
         whiteners, (n, p) = np.ascontiguousarray(self.whiten().mT), points.shape
         out = np.empty((len(whiteners), n))
-        shifts = self.offsets[:, None] @ whiteners
+        in_lanes = p <= SHORT_ROW and points.dtype == self.origins.dtype == float
+        kernels = backends.kernels if in_lanes else fallback
 
         def work(first: int, last: int) -> None:
-            for own in spans(len(out), max(1, STACK // ((last - first) * p))):
-                gaps = np.asarray(points[first:last] - self.origins[own, None], float)
-                if offsets is not None:
-                    gaps += offsets[first:last] - self.offsets[own, None]
-                with np.errstate(invalid="ignore"):
-                    gaps = gaps @ whiteners[own]
-                if offsets is None:
-                    gaps -= shifts[own]
-                out[own, first:last] = np.einsum("gij,gij->gi", gaps, gaps)
+            rows = slice(first, last)
+            given = points[rows], None if offsets is None else offsets[rows]
+            kernels.whitened_squares(*given, self.origins, self.offsets, whiteners, out[:, rows])
 
         run_ranges(work, n, out.size * p * (1 + p / 50), threads, most=max(16, STACK // 4 // p))
         out[~self.defined] = np.nan
@@ -253,9 +240,12 @@ class Gaussians:
         traces = cdist(
             self.covariances.reshape(count, -1), inverses, "dot_similarity", threads=run.threads
         )
-        shapes = (traces - traces.diagonal()) + (logs - logs[:, None])
         squares = self._squares(self.origins, self.offsets, run.threads)
-        return np.asarray((np.maximum(shapes, 0) + squares) / 2)
+        own = traces.diagonal().copy()
+        for rows in spans(count, STACK // count + 1):
+            shapes = (traces[rows] - own) + (logs - logs[rows, None])
+            traces[rows] = (np.maximum(shapes, 0) + squares[rows]) / 2
+        return traces
 
 
 def gaussian_distance(

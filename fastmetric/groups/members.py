@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetric.engine.job import spans
 from fastmetric.operands import symbols
 from fastmetric.operands.labels import categorize, numbered, read_labels
 from fastmetric.operands.views import Reordered
@@ -58,6 +59,15 @@ class Grouping(NamedTuple):
         """The rows of each group, once they are sorted."""
         return list(map(slice, (self.ends - self.sizes).tolist(), self.ends.tolist()))
 
+    def one_of_each(self) -> Array:
+        """The row of some member of each group. Shuffled rows soon show them all."""
+        found = np.full(len(self.sizes), -1)
+        for rows in spans(len(self.codes), 4096 + 16 * len(found)):
+            found[self.codes[rows]] = np.arange(rows.start, rows.stop)
+            if found.min() >= 0:
+                break
+        return found
+
     def first(self, count: int) -> Grouping:
         """The first groups alone, once the rows are sorted."""
         sizes = self.sizes[:count]
@@ -76,8 +86,8 @@ class Grouping(NamedTuple):
             return slice(None)
         return np.argsort(self.codes.astype(np.min_scalar_type(len(self.names))), kind="stable")
 
-    def sort(self, rows: Operand) -> tuple[Operand, Grouping]:
-        order = self.order()
+    def sort(self, rows: Operand, order: Any) -> tuple[Operand, Grouping]:
+        """The rows and their groups in the `order`."""
         if isinstance(order, slice):
             return rows, self
         moved: Operand
@@ -85,4 +95,4 @@ class Grouping(NamedTuple):
             moved = rows.take(order, axis=0)  # much faster than indexing, on short rows
         else:
             moved = Reordered(rows, order) if isinstance(rows, np.memmap) else rows[order]
-        return moved, self._replace(codes=self.codes[order])
+        return moved, self._replace(codes=self.codes.take(order))

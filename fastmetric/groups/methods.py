@@ -54,16 +54,11 @@ class Method:
     def fit(self, x: Operand, groups: Grouping, run: Run, sample: Sequence[Operand] = ()) -> Rule:
         """What the metric has not been given comes from the sample, or else from x."""
         if self.gaussian:
-            rows, groups = groups.sort(x)
-            names = [groups.describe(group) for group in range(len(groups.sizes))]
-            return self.fit_gaussians(names, [rows[own] for own in groups.slices()])
+            return gaussians.Gaussians.of_rows(self.name, self.s, (x, groups))
         self.metric = self.metric.frozen(sample or [x])
         if self.name in TEMPLATES:
             return Templates(self.name, self.metric, x, groups, run)
         return Linkage(self.name, self.k, self.metric, x, groups)
-
-    def fit_gaussians(self, names: Sequence[str], groups: Sequence[Operand]) -> Rule:
-        return gaussians.Gaussians.of_rows(self.name, self.s, names, groups)
 
 
 def _suited(method: str, metric: Metric) -> Metric:

@@ -20,13 +20,14 @@ def pooled(parts: Slabs, queries: Grouping, count: int, reduction: Reduction) ->
     last, carried = -1, np.empty((reduction.depth, 0))
     for rows, slab in parts:
         known, depth, _ = slab.shape
-        for some in spans(slab.shape[2], max(16, PIECE_VALUES // (known * reduction.depth))):
+        for some in spans(slab.shape[2], max(16, PIECE_VALUES // known)):
             codes = queries.codes[rows][some]
             first, state = codes[0], reduction.start(codes[-1] - codes[0] + 1, known)
             if first == last:
                 state[0, :, : carried.shape[1]] = carried
-            sink = backends.kernels.Reduce(*reduction[:2], (codes - first).repeat(depth), state)
-            sink.take(slab[:, :, some].T.reshape(-1, known), 0)
+            sink = backends.kernels.Reduce(*reduction[:2], codes - first, state)
+            for level in range(depth):
+                sink.take(slab[:, level, some].T, 0)
             last, carried = codes[-1], state[-1].copy()
             result[first : last + 1, :known] = reduction.finish(state).sum(axis=1)
     return result

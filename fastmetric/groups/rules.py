@@ -5,13 +5,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastmetric.engine import backends
 from fastmetric.engine.job import Job, spans
 from fastmetric.groups.members import Grouping
+from fastmetric.groups.moments import PIECE, group_means
 from fastmetric.groups.pooling import pooled
 from fastmetric.groups.reductions import DEEPEST, Reduction, Run, lower_slabs, reduce_rows, slabs
 from fastmetric.metrics.metric import Metric
-from fastmetric.operands.arrays import exact_float, numbered_blocks
+from fastmetric.operands.arrays import exact_float
 from fastmetric.outputs.matrices import cdist
 from fastmetric.outputs.parts import matrix_parts
 from fastmetric.outputs.plan import plan
@@ -50,7 +50,7 @@ class Linkage:
         if isinstance(order := self.groups.order(), slice):
             return self
         metric = self.metric.for_columns(order, self.rows.shape[0])
-        return Linkage(self.method, self.k, metric, *self.groups.sort(self.rows))
+        return Linkage(self.method, self.k, metric, *self.groups.sort(self.rows, order))
 
     def _reduction(self, metric: Metric) -> Reduction:
         if self.method == "average":
@@ -132,7 +132,7 @@ class Templates:
             chosen, self.undefined = _medoids(metric, x, groups, run)
             self.rows, self.metric = x[chosen], metric.for_columns(chosen, x.shape[0])
             return
-        self.rows, missed = _means(x, groups, skip_gaps=metric.name == "nan_euclidean")
+        self.rows, missed = group_means(x, groups, skip_gaps=metric.name == "nan_euclidean")
         if metric.definition.of_differences and missed.any():
             # Below its limit, a value would show what rounding the group's mean has lost.
             self.missed, self.limits = missed, self._of_gaps(missed * 2e12)
@@ -142,14 +142,16 @@ class Templates:
 
     def _refine(self, values: Array, x: Operand, other: Templates | None, rows: slice) -> None:
         """Compute the values that are near a mean again, from its unrounded differences."""
-        near, theirs = np.zeros(values.shape, bool), None if other is None else other.missed
-        if self.missed is not None:
-            near |= values < self.limits
-        if other is not None and theirs is not None:
-            near |= values < other.limits[rows, None]
-        places = np.flatnonzero(near)
-        for some in spans(len(places), PART_BYTES // 64 // x.shape[1] + 1) if len(places) else ():
+        theirs = None if other is None else other.missed
+        if self.missed is None and theirs is None:
+            return
+        by_column = np.zeros(values.shape[1]) if self.missed is None else self.limits
+        by_row = np.zeros(len(values)) if other is None or theirs is None else other.limits[rows]
+        places = np.flatnonzero(values < np.fmax(*map(np.fmax.reduce, (by_row, by_column))))
+        for some in spans(len(places), PART_BYTES // 64 // x.shape[1] + 1):
             i, j = np.divmod(places[some], values.shape[1])
+            near = values[i, j] < np.fmax(by_row[i], by_column[j])
+            i, j = i[near], j[near]
             gaps = np.asarray(x[rows][i], exact_float([x[rows][i]])) - self.rows[j]
             gaps += 0 if theirs is None else theirs[rows][i]
             values[i, j] = self._of_gaps(gaps if self.missed is None else gaps - self.missed[j])
@@ -157,9 +159,9 @@ class Templates:
     def _parts(self, x: Operand, other: Templates | None, run: Run, metric: Metric) -> Parts:
         for rows, values in matrix_parts(job_for(metric, x, self.rows), PART_BYTES, *run):
             self._refine(values, x, other, rows)
-            if self.ward:
-                values *= values
-                values /= 1 / self.sizes + (1 if other is None else 1 / other.sizes[rows, None])
+            for some in spans(len(values), PIECE // len(self.sizes) + 1) if self.ward else ():
+                shares = 1 if other is None else 1 / other.sizes[rows][some, None]
+                values[some] = values[some] ** 2 / (1 / self.sizes + shares)
             values[:, self.undefined] = np.nan
             yield rows, values
 
@@ -174,34 +176,10 @@ class Templates:
         return values
 
 
-def _means(x: Operand, groups: Grouping, skip_gaps: bool) -> tuple[Array, Array]:
-    """The means, and what rounding them has lost. They are measured from one member."""
-    member = np.empty(len(groups.sizes), np.intp)
-    member[groups.codes] = np.arange(len(groups.codes))
-    origins: Array = np.asarray(x[member], exact_float([x]), order="C")
-    origins = np.where(np.isfinite(origins), origins, 0)
-    sums, gaps = np.zeros((2, *origins.shape))
-    for rows, block in numbered_blocks(x):
-        codes, starts = groups.codes[rows], origins
-        if skip_gaps:
-            np.add.at(gaps, codes, np.isnan(block))
-            block = np.where(np.isnan(block), origins[codes], block)
-        if origins.dtype != np.float64:
-            block, starts = block - origins[codes], np.zeros(origins.shape)
-        backends.kernels.add_by_group(
-            np.require(block, np.float64, ["C", "A"]), codes, starts, sums
-        )
-    with np.errstate(invalid="ignore"):
-        offsets = sums / (groups.sizes[:, None] - gaps)
-        means = (origins + offsets).astype(float)
-        missed = (origins - means) + offsets
-    return means, np.where(np.isfinite(missed), missed, 0).astype(float)
-
-
 def _medoids(metric: Metric, x: Operand, given: Grouping, run: Run) -> tuple[Array, Array]:
     """The row of each group that is nearest in total to the group, and whether NaN hides it."""
-    order = np.arange(x.shape[0])[given.order()]
-    rows, groups = given.sort(x)
+    rows, groups = given.sort(x, order := given.order())
+    order = np.arange(x.shape[0])[order]
     job = job_for(metric.for_columns(order, x.shape[0]), rows, rows)
     totals, ends = np.empty(len(order)), groups.ends
     cuts = np.flatnonzero(np.diff(ends // BATCH, prepend=0) | (groups.sizes > BATCH)) + 1

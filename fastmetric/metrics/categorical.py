@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetric.engine.recipe import TERMS, Pass, Recipe, whole_row
+from fastmetric.engine.recipe import TERMS, Pass, Recipe, two_steps, whole_row
 from fastmetric.metrics.arithmetic import total
 from fastmetric.metrics.bitwise import from_fraction, from_sum, in_range
 from fastmetric.metrics.registry import Definition, register
@@ -78,12 +78,10 @@ def _on_planes(features: int, coding: codes.Coding, absent: bool) -> Layout:
     return recipe, compared, unequal, zeros
 
 
-def _as_given(features: int, absent: bool) -> Layout:
-    """Symbols that float64 holds, compared as they are."""
-    steps = ("UNEQUAL", "NEITHER") if absent else ("UNEQUAL",)
-    passes = tuple((step, 0, 0, features) for step in steps)
-    recipe = Recipe(features, passes, "COUNT", lanes="double")
-    return recipe, features * ONE, TERMS[0], TERMS[1] if absent else NOTHING
+def _with_absent(features: int) -> Layout:
+    """Symbols that float64 holds, compared as they are, and counted where both are absent."""
+    recipe = two_steps(features, "UNEQUAL", "NEITHER", "COUNT", lanes="double")
+    return recipe, features * ONE, TERMS[0], TERMS[1]
 
 
 def _on_numbers(features: int, coding: codes.Coding | None, w: Array | None, skips: bool) -> Layout:
@@ -110,25 +108,39 @@ def _on_numbers(features: int, coding: codes.Coding | None, w: Array | None, ski
     return recipe, TERMS[1], TERMS[0] + TERMS[2], NOTHING
 
 
+def seeks_codes(uses: int, missing: Any) -> bool:
+    """Whether the recipe depends on the rows' values, even where float64 holds them."""
+    return uses >= CODING_PAYS or missing is not None
+
+
+def _coding(
+    operands: Sequence[Operand], uses: int, absent: bool, missing: Any
+) -> codes.Coding | None:
+    """None for symbols that are best compared as they are."""
+    plain = missing is None and all(map(holds_exactly, operands))
+    sparse = not absent and any(isinstance(v, Sparse) for v in operands)
+    if plain and (sparse or not seeks_codes(uses, missing)):
+        return None
+    coding = codes.by_offset(operands, missing)
+    if coding is None:
+        return codes.by_table(operands, missing, codes.SMALL_ALPHABET if plain else math.inf)
+    if uses >= CODING_PAYS and coding.planes > 3:
+        most = min(codes.SMALL_ALPHABET, 2 ** (coding.planes - 2))
+        return codes.by_table(operands, missing, most) or coding
+    return coding
+
+
 def _layout(
     operands: Sequence[Operand], uses: int, absent: bool, missing: Any, w: Array | None
 ) -> Layout:
-    features, many = operands[0].shape[1], uses >= CODING_PAYS
-    plain = missing is None and all(map(holds_exactly, operands))
+    features = operands[0].shape[1]
     if w is not None:
+        plain = missing is None and all(map(holds_exactly, operands))
         coding = None if plain else codes.by_table(operands, missing)
         return _on_numbers(features, coding, w, missing is not None)
-    if plain and (not many or (not absent and any(isinstance(v, Sparse) for v in operands))):
-        return _as_given(features, absent)
-    coding = codes.by_offset(operands, missing)
-    if coding is None:
-        coding = codes.by_table(operands, missing, codes.SMALL_ALPHABET if plain else math.inf)
-    elif many and coding.planes > 3:
-        most = min(codes.SMALL_ALPHABET, 2 ** (coding.planes - 2))
-        coding = codes.by_table(operands, missing, most) or coding
-    if coding is None:
-        return _as_given(features, absent)
-    return _on_planes(features, coding, absent)
+    if (coding := _coding(operands, uses, absent, missing)) is not None:
+        return _on_planes(features, coding, absent)
+    return _with_absent(features) if absent else _on_numbers(features, None, None, False)
 
 
 def _recipe(

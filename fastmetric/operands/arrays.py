@@ -90,20 +90,17 @@ def as_numbers(array: Array, name: str) -> Array:
         raise TypeError(f"{name} must hold real numbers: {error}") from None
 
 
-def numbered_blocks(operand: Operand) -> Iterator[tuple[slice, Array]]:
+def numbered_blocks(operand: Operand) -> Iterable[tuple[slice, Array]]:
     """An operand's rows as dense arrays of a bounded size, each with its place."""
+    if type(operand) is np.ndarray and 0 < operand.size <= BLOCK_ELEMENTS:
+        return ((slice(0, len(operand)), operand),)
     step = max(1, BLOCK_ELEMENTS // max(1, math.prod(operand.shape[1:])))
-    for first in range(0, operand.shape[0], step):
-        rows = slice(first, first + step)
-        yield rows, np.asarray(operand[rows])
+    places = (slice(first, first + step) for first in range(0, operand.shape[0], step))
+    return ((rows, np.asarray(operand[rows])) for rows in places)
 
 
 def row_blocks(operands: Sequence[Operand]) -> Iterator[Array]:
-    for operand in operands:
-        if type(operand) is np.ndarray and 0 < operand.size <= BLOCK_ELEMENTS:
-            yield operand
-        else:
-            yield from (block for _, block in numbered_blocks(operand))
+    return (block for operand in operands for _, block in numbered_blocks(operand))
 
 
 def stored_blocks(operand: Operand) -> Iterator[Array]:

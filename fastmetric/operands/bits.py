@@ -9,7 +9,6 @@ lazy from rdkit import DataStructs
 
 from fastmetric.engine import backends
 from fastmetric.operands.arrays import (
-    BLOCK_ELEMENTS,
     as_matrix,
     as_numbers,
     numbered_blocks,
@@ -45,9 +44,6 @@ def packed(operand: Operand) -> Array:
     if isinstance(operand, Bits):
         return operand.words
     words = np.empty((operand.shape[0], word_count(operand.shape[1])), np.uint32)
-    if type(operand) is np.ndarray and operand.size <= BLOCK_ELEMENTS:
-        pack_into(words, operand)
-        return words
     for rows, block in numbered_blocks(operand):
         pack_into(words[rows], block)
     return words

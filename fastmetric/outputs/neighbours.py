@@ -16,6 +16,10 @@ from fastmetric.types import Array
 
 CANDIDATES = 1 << 19
 """The most neighbours that are sought at once, unless one triangle is to serve all rows."""
+FEW = 64
+"""Up to this many candidates, ranking them all beats keeping a pile for each query."""
+RANKED_VALUES = 100_000
+"""They stay in cache. Rows of a power of two would all fall into the same sets of it."""
 
 
 class Neighbors(NamedTuple):
@@ -70,13 +74,30 @@ def nearest(job: Job, k: int, others: bool, threads: int | None, progress: Any) 
     result = Neighbors(np.empty((n, k), job.dtype), np.empty((n, k), np.int64))
     halves = job.halves and (k <= 32 or n * k <= CANDIDATES)
     with progress_bar(progress, n * m) as advance:
-        if halves or n * k <= CANDIDATES:
+        if m <= FEW and m * k <= 8 * FEW and n >= 8 * m + 64 and job.recipe is not None:
+            _rank(job, result, threads, advance)
+        elif halves or n * k <= CANDIDATES:
             _search(job, 0 if others else None, halves, result, threads, advance)
-            return result
-        for rows in spans(n, max(1, CANDIDATES // k)):
-            found = Neighbors(result.values[rows], result.indices[rows])
-            _search(job.part(rows), rows.start if others else None, False, found, threads, advance)
+        else:
+            for rows in spans(n, max(1, CANDIDATES // k)):
+                found = Neighbors(result.values[rows], result.indices[rows])
+                own = rows.start if others else None
+                _search(job.part(rows), own, False, found, threads, advance)
     return result
+
+
+def _rank(job: Job, out: Neighbors, threads: int | None, progress: Any) -> None:
+    """Many queries among few candidates, through pieces of the matrix that stay in cache."""
+    (n, k), m = out.values.shape, job.shape[1]
+
+    def work(first: int, last: int) -> None:
+        rows, values = slice(first, last), np.empty((m, last - first))
+        job.part(rows).run_in_order(job.kernels.Store(values), True, 1, False)
+        job.kernels.rank_columns(values, job.similarity, out.values[rows], out.indices[rows])
+        progress(values.size)
+
+    most = min(RANKED_VALUES // m, job.block_rows())
+    run_ranges(work, n, job.cost + n * (m * k / 2 + 4), threads, most)
 
 
 def _search(

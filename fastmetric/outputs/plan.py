@@ -9,7 +9,7 @@ from fastmetric.engine import backends, fallback
 from fastmetric.engine.job import Job
 from fastmetric.engine.recipe import Recipe
 from fastmetric.metrics.binding import Bound, bind
-from fastmetric.metrics.categorical import CODING_PAYS
+from fastmetric.metrics.categorical import seeks_codes
 from fastmetric.metrics.metric import Metric
 from fastmetric.operands.sparse import Sparse
 from fastmetric.outputs.costs import FORMULA_COST, pair_cost, sparse_route
@@ -51,9 +51,7 @@ def _key(bound: Bound, dtype: Any) -> tuple[Any, ...] | None:
         return None
     if not _PLAIN.issuperset(map(type, (dtype, *values))) or definition.kind == "any":
         return None
-    if definition.coded and (
-        min(len(x), len(y)) >= CODING_PAYS or arguments["missing"] is not None
-    ):
+    if definition.coded and seeks_codes(min(len(x), len(y)), arguments["missing"]):
         return None
     method = definition.formula, definition.recipe
     return backends.kernels, method, values, cut, features, x.dtype, dtype

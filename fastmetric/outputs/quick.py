@@ -52,6 +52,8 @@ def quick_plan(name: str, features: int, dtype: np.dtype[Any], /, **keys: Any) -
         return job.kernel, convert
     if dtype.kind in "iu":  # the conversion would hide from the shortcut that it has rounded them
         return None
+    if job.recipe.whitener is None:
+        return job.kernel, convert
     return job.kernel, lambda rows: convert(rows) if len(rows) < CENTRING_PAYS else None
 
 

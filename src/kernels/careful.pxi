@@ -72,7 +72,8 @@ cdef double whitened_gap(Recipe* recipe, f64v* x, f64v* y) noexcept nogil:
             )
         store(y, j, length, total)
         j += lanes(x)
-    total = scaled_norm(y, length, False)
+    total = squares(recipe, y, False)
+    total = scaled_norm(y, length, False) if unsafe(total) else vsqrt(total)
     return get(&total, 0)
 
 

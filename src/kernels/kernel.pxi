@@ -8,28 +8,6 @@ cdef int TYPE_NUMBERS[3]
 TYPE_NUMBERS = [cnp.NPY_FLOAT64, cnp.NPY_FLOAT32, cnp.NPY_UINT32]
 
 
-cdef inline bint has_plain_rows(object array, int type_number) noexcept:
-    """Whether the kernels can read an array in place."""
-    return (
-        cnp.PyArray_CheckExact(array)
-        and cnp.PyArray_NDIM(<cnp.ndarray>array) == 2
-        and cnp.PyArray_TYPE(<cnp.ndarray>array) == type_number
-        and cnp.PyArray_ISBEHAVED_RO(<cnp.ndarray>array)
-        and (
-            cnp.PyArray_STRIDE(<cnp.ndarray>array, 1) == cnp.PyArray_ITEMSIZE(<cnp.ndarray>array)
-            or cnp.PyArray_DIM(<cnp.ndarray>array, 1) == 1
-        )
-    )
-
-
-cdef inline cnp.ndarray plain(object values, int type_number, int dimensions):
-    """A contiguous array of that type, which is a copy only if it must be. 0 dimensions: any."""
-    return cnp.PyArray_FROMANY(
-        values, type_number, dimensions, dimensions,
-        cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST | cnp.NPY_ARRAY_ENSUREARRAY,
-    )
-
-
 cdef inline void* address(Sink sink) noexcept:
     if sink is None:
         return NULL
@@ -113,9 +91,7 @@ cdef class Kernel:
 
     cdef cnp.ndarray readable(self, rows):
         """The rows as they are if the kernels can read them, else a converted copy."""
-        cdef int type_number = TYPE_NUMBERS[<int>self.recipe.lanes]
-        if not has_plain_rows(rows, type_number):
-            rows = plain(rows, type_number, 2)
+        rows = in_rows(rows, TYPE_NUMBERS[<int>self.recipe.lanes])
         if cnp.PyArray_DIM(rows, 1) != self.recipe.width:
             raise ValueError("the rows are not as wide as the recipe expects")
         return rows

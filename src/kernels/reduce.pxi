@@ -94,23 +94,10 @@ cdef class Reduce(Sink):
 
     def take(self, values, Index first_row):
         """Add rows that were computed elsewhere."""
-        cdef cnp.ndarray array = plain(values, cnp.NPY_FLOAT64, 2)
+        cdef cnp.ndarray array = in_rows(values, cnp.NPY_FLOAT64)
         cdef Rows rows = rows_of(array)
         cdef Block block = Block(
             rows.data, F64, rows.stride, rows.count, cnp.PyArray_DIM(array, 1), first_row, 0
         )
         with nogil:
             self.add(&block)
-
-
-def add_by_group(
-    const double[:, ::1] rows not None, const int32_t[::1] groups not None,
-    const double[:, ::1] origins not None, double[:, ::1] sums not None,
-):
-    """Add each row, less its group's origin, to its group's sum."""
-    cdef Index i, k, group
-    with nogil:
-        for i in range(rows.shape[0]):
-            group = groups[i]
-            for k in range(rows.shape[1]):
-                sums[group, k] += rows[i, k] - origins[group, k]

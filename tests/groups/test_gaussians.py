@@ -63,7 +63,7 @@ def test_a_singular_covariance_names_the_group_and_the_cure():
         with pytest.raises(ValueError, match="group 'b' is singular.*euclid_mahalanobis"):
             call()
     assert fm.group_distances(x, labels, "mahalanobis").values[0, 1] > 0
-    with pytest.raises(ValueError, match="pooled covariance of group A and group B"):
+    with pytest.raises(ValueError, match="pooled covariance of group 'A' and group 'B'"):
         fm.set_distance(x[10:15], x[15:], "mahalanobis")
 
 
@@ -110,3 +110,18 @@ def test_a_lane_for_each_pair_agrees_with_lapack(method, features, compiled, mon
 def test_a_subnormal_covariance(backend):
     value = fm.gaussian_distance([0, 0], np.eye(2) * 1e-310, [0, 0], np.eye(2))
     close(value, np.log(0.5) - np.log(1e-310) / 2)
+
+
+@pytest.mark.parametrize("features", [1, 5, 24, 25])
+def test_groups_that_span_pieces_far_from_the_origin(features, backend, monkeypatch):
+    monkeypatch.setattr("fastmetric.groups.moments.PIECE", 1)
+    rng = np.random.default_rng(features)
+    near = (rng.normal(size=(3000, features)) * 2**10).round()
+    labels = rng.permutation(np.repeat([0, 1, 2], [2300, 200, 500]))
+    expected = [
+        fm.cdist(near[:9], own.mean(axis=0)[None], "mahalanobis", cov=np.cov(own.T))[:, 0]
+        for own in (near[labels == label] for label in range(3))
+    ]
+    for x in near + 2.0**52, near.astype(np.int64) + 2**62:
+        found = fm.distances_to_groups(x[:9], x, labels, "mahalanobis").values
+        np.testing.assert_allclose(found.T, expected, 1e-11)

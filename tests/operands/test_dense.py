@@ -78,3 +78,13 @@ def test_a_masked_entry_is_a_gap():
 def test_refuses(x, error, message):
     with pytest.raises(error, match=message):
         fm.cdist(x, [[1, 2]])
+
+
+@pytest.mark.parametrize("dtype", "df")
+@pytest.mark.parametrize("shape", [(0, 3), (1, 5), (3, 2), (64, 16), (67, 19), (130, 33)])
+def test_rows_that_are_stored_by_columns(shape, dtype, compiled):
+    wide = np.asfortranarray(np.random.default_rng(0).normal(size=shape), dtype)
+    for x in wide, wide[1:], wide[:, ::2], wide[:, ::-1]:
+        y = np.ascontiguousarray(x)
+        expected = fm.cdist(y, y[:3], dtype=dtype)
+        np.testing.assert_array_equal(fm.cdist(x, y[:3], dtype=dtype), expected)

@@ -208,3 +208,24 @@ def test_popcount_pruning_is_exact(metric, threshold, fingerprints, compiled, mo
     check_within(bits, None, threshold, metric, fm.cdist(bits, None, metric))
     check_within(bits[50:], bits, threshold, metric, fm.cdist(bits[50:], bits, metric))
     assert None not in made
+
+
+@pytest.mark.parametrize(("m", "k"), [(1, 1), (7, 1), (7, 7), (22, 22), (64, 8)])
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        ("cityblock", "f"),
+        ("dot_similarity", "d"),
+        ("hamming_count", "H"),
+        ("kullback_leibler", "d"),
+    ],
+)
+def test_many_queries_among_few_candidates(name, dtype, m, k, backend, small_cells):
+    x, y = np.split(np.random.default_rng(m).integers(3, size=(603 + m, 3)).astype(float), [603])
+    x[5, 0] = y[m // 2, 1] = np.nan
+    y[m // 3, 2] = np.inf
+    matrix = fm.cdist(x, y, name, dtype=dtype)
+    order = np.argsort(-matrix if name == "dot_similarity" else matrix, kind="stable")[:, :k]
+    found = fm.knn(x, y, k=k, metric=name, dtype=dtype)
+    np.testing.assert_array_equal(found.indices, order)
+    np.testing.assert_array_equal(found.values, np.take_along_axis(matrix, order, 1), strict=True)

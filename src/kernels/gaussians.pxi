@@ -1,4 +1,4 @@
-# Cholesky factors of mixtures of two small covariances, with a lane for each mixture.
+# Gaussians of few features, with a lane for each mixture of two, or for each point.
 
 
 cdef inline void mix(
@@ -71,3 +71,44 @@ def factor_mixtures(
             store(<f64v*>&out[1, 0], i, count, logs)
             i += lanes(m)
     return np.asarray(out)
+
+
+cdef inline f64v whitened_square(f64v* gaps, const double* whitener, Index p) noexcept nogil:
+    cdef f64v square = splat_f64(0), value
+    cdef Index j, k
+    for j in range(p):
+        value = splat_f64(0)
+        for k in range(p):
+            value = vfma(splat_f64(whitener[k * p + j]), gaps[k], value)
+        square = vfma(value, value, square)
+    return square
+
+
+def whitened_squares(
+    points, extras, const double[:, ::1] means not None, const double[:, ::1] offsets not None,
+    const double[:, :, ::1] whiteners not None, double[:, :] out not None,
+):
+    """out[g, i] = |(points[i] + extras[i] - means[g] - offsets[g]) W[g]|^2, for short rows."""
+    cdef bint extended = extras is not None
+    points = in_rows(points, cnp.NPY_FLOAT64)
+    extras = in_rows(extras, cnp.NPY_FLOAT64) if extended else points
+    cdef Rows rows = rows_of(points), extra_rows = rows_of(extras)
+    cdef Index p = means.shape[1], i = 0, g, k
+    cdef f64v x[ACROSS_ROOM]
+    cdef f64v e[ACROSS_ROOM]
+    cdef f64v gaps[ACROSS_ROOM]
+    if p > SHORT_ROW:
+        raise ValueError("the rows are not short")
+    memset(e, 0, sizeof(e))
+    with nogil:
+        while i < rows.count:
+            gather(&rows, i, p, x)
+            if extended:
+                gather(&extra_rows, i, p, e)
+            for g in range(means.shape[0]):
+                for k in range(p):
+                    gaps[k] = (x[k] - splat_f64(means[g, k])) + (e[k] - splat_f64(offsets[g, k]))
+                store(
+                    <f64v*>&out[g, 0], i, rows.count, whitened_square(gaps, &whiteners[g, 0, 0], p)
+                )
+            i += lanes(x)

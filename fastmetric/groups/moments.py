@@ -1,0 +1,57 @@
+"""The means and covariances of groups of rows."""
+
+import numpy as np
+
+from fastmetric.engine import backends, fallback
+from fastmetric.engine.job import spans
+from fastmetric.groups.members import Grouping
+from fastmetric.operands.arrays import exact_float, numbered_blocks
+from fastmetric.outputs.results import allocate
+from fastmetric.types import Array, Operand
+
+PIECE = 1 << 15
+"""The elements that are centred at a time, which keeps them in cache."""
+
+
+def group_means(x: Operand, groups: Grouping, skip_gaps: bool = False) -> tuple[Array, Array]:
+    """The means, and what rounding them has lost. They are measured from one member."""
+    origins: Array = np.asarray(x[groups.one_of_each()], exact_float([x]), order="C")
+    origins = np.where(np.isfinite(origins), origins, 0)
+    sums, gaps = np.zeros((2, *origins.shape))
+    for rows, block in numbered_blocks(x):
+        codes, starts = groups.codes[rows], origins
+        if skip_gaps:
+            np.add.at(gaps, codes, np.isnan(block))
+            block = np.where(np.isnan(block), origins[codes], block)
+        if origins.dtype != np.float64:
+            block, starts = block - origins[codes], np.zeros(origins.shape)
+        backends.kernels.add_by_group(
+            np.require(block, np.float64, ["C", "A"]), codes, starts, sums
+        )
+    with np.errstate(invalid="ignore"):
+        offsets = sums / (groups.sizes[:, None] - gaps)
+        means = (origins + offsets).astype(float)
+        missed = (origins - means) + offsets
+    return means, np.where(np.isfinite(missed), missed, 0).astype(float)
+
+
+def group_covariances(
+    x: Operand, groups: Grouping, means: Array, missed: Array, units: Array
+) -> Array:
+    """Of sorted rows, in a unit for each feature. A group of one gives zeros."""
+    shape = len(means), len(units), len(units)
+    sums = allocate(shape, np.dtype(float), "use fewer features", np.zeros)
+    wide, scaled = exact_float([x]), (units != 1).any()
+    kernels = backends.kernels if wide is np.float64 else fallback
+    own = groups.slices()
+    with np.errstate(invalid="ignore", over="ignore"):
+        for rows in spans(x.shape[0], max(1024, PIECE // len(units))):
+            codes, block = groups.codes[rows], np.require(x[rows], wide, ["C", "A", "E"])
+            gaps = kernels.centre_by_group(block, codes, means, missed)
+            if scaled:
+                gaps /= units
+            for group in range(codes[0], codes[-1] + 1):
+                part = gaps[max(0, own[group].start - rows.start) : own[group].stop - rows.start]
+                sums[group] += part.T @ part
+    sums /= np.maximum(groups.sizes - 1, 1)[:, None, None]
+    return sums
