@@ -150,10 +150,11 @@ def _routes(
 
     def by_dask() -> tuple[Call, Call]:
         xs, ys = (da.from_array(v, (max(1, len(v) // 2), -1)) for v in (x, y))
-        theirs = da.blockwise(
-            p.their_cdist, "ij", xs, "ia", ys, "jb", concatenate=True, meta=np.empty((0, 0))
+        theirs = partial(da.blockwise, p.their_cdist, "ij", xs, "ia", ys, "jb", concatenate=True)
+        return (
+            lambda: our_dask.cdist(xs, ys, **options).compute(),
+            lambda: theirs(meta=np.empty((0, 0))).compute(),
         )
-        return lambda: our_dask.cdist(xs, ys, **options).compute(), theirs.compute
 
     routes: dict[str, Callable[[], tuple[Call, Call]]] = {
         "cdist": lambda: (partial(fm.cdist, x, y, **options), matrix),
