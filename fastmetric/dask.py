@@ -4,6 +4,7 @@ Dask distributes the work. Each task is a local call on one chunk of X and one o
 unless `threads` says otherwise, since Dask already runs a task on every core.
 """
 
+import functools
 import itertools
 import uuid
 from collections.abc import Iterator
@@ -65,7 +66,7 @@ class _Problem:
         x, y = metric.read(_stand_in(X, "X"), _stand_in(Y, "Y"), ("X", "Y"))
         self.x = _in_chunks(X, x)
         self.y = self.x if Y is None else _in_chunks(Y, y)
-        self.shape, self.y_chunks = (self.x.shape[0], self.y.shape[0]), _chunks(self.y)
+        self.shape = self.x.shape[0], self.y.shape[0]
         sample: list[Any] = [
             _Streamed(chunked) if isinstance(given, da.Array) else own
             for given, own, chunked in ((X, x, self.x), (Y, y, self.y))
@@ -73,6 +74,10 @@ class _Problem:
         ]
         self.metric = metric.frozen(sample if sample_x else sample[-1:])
         self.dtype = plan(self.metric_for(slice(0, 0)), x[:0], y[:0], dtype, (y,)).dtype
+
+    @functools.cached_property
+    def y_chunks(self) -> list[_Chunk]:
+        return _chunks(self.y)
 
     def metric_for(self, columns: slice) -> Metric:
         return self.metric.for_columns(columns, self.shape[1])

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from fastmetric.distance import vectors
-from fastmetric.engine import backends
 from fastmetric.metrics.binary import with_fuzzy_bits
 from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.outputs import matrices
-from fastmetric.outputs.quick import quick_plan, quick_plan_with
+from fastmetric.outputs.quick import small_matrix
 from fastmetric.outputs.squareform import squareform as _squareform
 from fastmetric.types import Array
 
@@ -41,11 +40,8 @@ def cdist(
     >>> cdist([[0, 0]], [[3, 4]])
     array([[5.]])
     """
-    if out is None:
-        planner = quick_plan_with(kwargs) if kwargs else quick_plan
-        small = backends.kernels.quick_matrix(planner, XA, XB, metric, False)
-        if small is not None:
-            return small  # type: ignore[no-any-return]
+    if out is None and (small := small_matrix(XA, XB, metric, kwargs)) is not None:
+        return small
     if XB is None:
         raise ValueError("XB must be a 2-dimensional array")
     return matrices.cdist(XA, XB, _metric(metric, kwargs, out, XA, XB), out=out)
@@ -57,11 +53,8 @@ def pdist(X: Any, metric: MetricLike = "euclidean", *, out: Any = None, **kwargs
     >>> pdist([[0, 0], [3, 4]])
     array([5.])
     """
-    if out is None:
-        planner = quick_plan_with(kwargs) if kwargs else quick_plan
-        small = backends.kernels.quick_matrix(planner, X, X, metric, True)
-        if small is not None:
-            return small  # type: ignore[no-any-return]
+    if out is None and (small := small_matrix(X, X, metric, kwargs, condensed=True)) is not None:
+        return small
     return matrices.pdist(X, _metric(metric, kwargs, out, X), out=out)
 
 

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from fastmetric.engine import backends
 from fastmetric.engine.job import Job
 from fastmetric.metrics.metric import Metric, MetricLike, as_metric
 from fastmetric.outputs.files import write_npy
 from fastmetric.outputs.parts import condensed_parts, matrix_parts
 from fastmetric.outputs.plan import plan
-from fastmetric.outputs.quick import quick_plan, quick_plan_with
+from fastmetric.outputs.quick import small_matrix
 from fastmetric.outputs.results import allocate, check_out, out_type
 from fastmetric.types import Array
 
@@ -61,10 +60,9 @@ def cdist(
            [4.]])
     """
     if out is dtype is threads is None and not progress:
-        planner = quick_plan_with(params) if params else quick_plan
-        small = backends.kernels.quick_matrix(planner, XA, XA if XB is None else XB, metric, False)
+        small = small_matrix(XA, XA if XB is None else XB, metric, params)
         if small is not None:
-            return small  # type: ignore[no-any-return]
+            return small
     if isinstance(XB, str | Metric):
         raise TypeError(f"cdist's second argument is XB; write metric={XB!r}")
     chosen = as_metric(metric, params)
@@ -94,10 +92,9 @@ def pdist(
     array([ 7., 14.,  7.])
     """
     if out is dtype is threads is None and not progress:
-        planner = quick_plan_with(params) if params else quick_plan
-        small = backends.kernels.quick_matrix(planner, X, X, metric, True)
+        small = small_matrix(X, X, metric, params, condensed=True)
         if small is not None:
-            return small  # type: ignore[no-any-return]
+            return small
     chosen = as_metric(metric, params)
     if not chosen.symmetric and chosen.kind != "any":
         raise ValueError(

@@ -4,13 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastmetric.engine import pruning
+from fastmetric.engine import backends, pruning
 from fastmetric.engine.job import Job, spans
 from fastmetric.engine.progress import progress_bar
 from fastmetric.engine.workers import run_ranges
 from fastmetric.metrics.metric import MetricLike, as_metric
 from fastmetric.metrics.parameters import whole_number
+from fastmetric.metrics.registry import lookup
 from fastmetric.outputs.plan import plan
+from fastmetric.outputs.quick import small_matrix
 from fastmetric.outputs.results import check_memory
 from fastmetric.types import Array
 
@@ -54,10 +56,20 @@ def knn(
            [0],
            [1]]))
     """
+    if dtype is threads is None and not progress and _can_rank(Y, k):
+        small = small_matrix(Y, X, metric, params)  # it serves symmetric metrics alone
+        if small is not None:
+            found = Neighbors(np.empty(shape := (len(X), k)), np.empty(shape, np.int64))
+            backends.kernels.rank_columns(small, lookup(str(metric)).similarity, *found)
+            return found
     chosen = as_metric(metric, params)
     x, y = chosen.read(X, Y, ("X", "Y"))
     k = checked_k(k, y.shape[0] - (Y is None))
     return nearest(plan(chosen, x, y, dtype, (y,)), k, Y is None, threads, progress)
+
+
+def _can_rank(y: Any, k: Any) -> bool:
+    return type(y) is np.ndarray and type(k) is int and y.ndim == 2 and 0 < k <= len(y) <= 1024 // k
 
 
 def checked_k(k: Any, candidates: int) -> int:

@@ -13,7 +13,9 @@ from fastmetric.engine.progress import progress_bar
 from fastmetric.extras import require
 from fastmetric.metrics.metric import MetricLike, as_metric
 from fastmetric.metrics.parameters import number, whole_number
+from fastmetric.metrics.registry import lookup
 from fastmetric.outputs.plan import plan
+from fastmetric.outputs.quick import small_matrix
 from fastmetric.outputs.results import ALWAYS_FITS
 from fastmetric.types import Array
 
@@ -69,6 +71,13 @@ def within(
     >>> pairs.rows, pairs.cols, pairs.values
     (array([0, 1]), array([1, 2]), array([1., 4.]))
     """
+    plain = dtype is max_pairs is threads is None and not progress
+    if plain and type(threshold) in (float, int, np.float64) and threshold == threshold:
+        small = small_matrix(X, Y, metric, params)
+        if small is not None:
+            passes = small >= threshold if lookup(str(metric)).similarity else small <= threshold
+            rows, cols = np.divmod(places := passes.ravel().nonzero()[0], small.shape[1])
+            return Pairs(rows, cols, small.take(places), small.shape)
     chosen = as_metric(metric, params)
     x, y = chosen.read(X, Y, ("X", "Y"))
     job = plan(chosen, x, y, dtype, (y,))

@@ -83,4 +83,12 @@ def quick_plan_with(params: dict[str, Any]) -> Callable[..., QuickPlan]:
     return planner
 
 
+def small_matrix(
+    x: Any, y: Any, metric: Any, params: dict[str, Any], condensed: bool = False
+) -> Array | None:
+    """The float64 values of a tiny call, or None if it needs a plan."""
+    planner = quick_plan_with(params) if params else quick_plan
+    return backends.kernels.quick_matrix(planner, x, y, metric, condensed)  # type: ignore[no-any-return]
+
+
 backends.on_switch.append(quick_plan.cache_clear)

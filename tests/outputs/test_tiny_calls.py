@@ -71,3 +71,16 @@ def test_a_weighted_value_is_not_cast_to_the_vectors_type(name, dtype, compiled)
     value, expected = (getattr(distance, name)(u, v, w=given) for given in (w, w.tolist()))
     assert type(value) is type(expected)
     assert value == expected == fm.paired([[1, 2]], [[2, 5]], name, w=w)[0]
+
+
+@cases()
+def test_tiny_searches_give_what_the_full_path_gives(case, compiled):
+    x, y = case.rows(9, 5), case.rows(11, 5, 1)
+    y[7], params = y[2], case.params(x.shape[1])
+    full = {"metric": case.name, "threads": 1, **params}
+    expected = fm.knn(x, y, k=4, **full)
+    for ours, theirs in zip(fm.knn(x, y, k=4, metric=case.name, **params), expected):
+        assert_same(ours, theirs)
+    threshold = float(np.nan_to_num(expected.values[0, 2]))
+    pairs = fm.within(x, y, threshold=threshold, metric=case.name, **params)
+    np.testing.assert_equal(vars(pairs), vars(fm.within(x, y, threshold=threshold, **full)))
