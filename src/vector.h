@@ -140,8 +140,13 @@ PRIMITIVE f32v binade_f32(f32v v) { return AS(f32v, u32v, AS(u32v, f32v, v) & 0x
 PRIMITIVE f64v counts_f64(const void *p) { return CONVERT(f64v, *(const half_i32v *)p); }
 PRIMITIVE f32v counts_f32(const void *p) { return CONVERT(f32v, *(const i32v *)p); }
 
+#if VECTOR_BYTES >= 32
+PRIMITIVE i32v min_i32(i32v a, i32v b) { return (i32v)X86(min_epi32)((word_bits)a, (word_bits)b); }
+PRIMITIVE i32v max_i32(i32v a, i32v b) { return (i32v)X86(max_epi32)((word_bits)a, (word_bits)b); }
+#else
 PRIMITIVE i32v min_i32(i32v a, i32v b) { return CHOOSE(a < b, a, b); }
 PRIMITIVE i32v max_i32(i32v a, i32v b) { return CHOOSE(a > b, a, b); }
+#endif
 #ifdef X86
 PRIMITIVE f64v min_f64(f64v a, f64v b) { return X86(min_pd)(a, b); }
 PRIMITIVE f32v min_f32(f32v a, f32v b) { return X86(min_ps)(a, b); }

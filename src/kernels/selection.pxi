@@ -35,15 +35,15 @@ cdef inline Index next_passing(
     Lanes* row, Index j, Index columns, Lanes bound, bint greater
 ) noexcept nogil:
     """The start of the first vector from column j on in which a lane passes."""
-    cdef Lanes* v
-    while j + 4 * lanes(row) <= columns:
-        v = at(row, j)
-        if (
-            where((v[0] >= bound) | (v[1] >= bound) | (v[2] >= bound) | (v[3] >= bound)) if greater
-            else where((v[0] <= bound) | (v[1] <= bound) | (v[2] <= bound) | (v[3] <= bound))
-        ):
+    cdef Lanes best, worst = like(row, 2147483647 if Lanes is i32v else INFINITY)
+    cdef int v
+    while j + 8 * lanes(row) <= columns:
+        best = -worst if greater else worst
+        for v in range(8):
+            best = vmax(at(row, j)[v], best) if greater else vmin(at(row, j)[v], best)
+        if passing(best, bound, greater):
             break
-        j += 4 * lanes(row)
+        j += 8 * lanes(row)
     while j < columns and not passing(at(row, j)[0], bound, greater) & first_lanes(columns - j):
         j += lanes(row)
     return j
