@@ -32,6 +32,7 @@ class Recipe(NamedTuple):
     """The power of the differences; for a plain sum, its degree of homogeneity."""
     factor: float = 1.0
     floor: float = 0.0
+    """The least value of a ratio, or the least sum of powers that is trusted."""
     ceiling: float = math.inf
     weights: Array | None = None
     scales: Array | None = None

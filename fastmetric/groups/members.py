@@ -59,12 +59,12 @@ class Grouping(NamedTuple):
         """The rows of each group, once they are sorted."""
         return list(map(slice, (self.ends - self.sizes).tolist(), self.ends.tolist()))
 
-    def one_of_each(self) -> Array:
-        """The row of some member of each group. Shuffled rows soon show them all."""
-        found = np.full(len(self.sizes), -1)
-        for rows in spans(len(self.codes), 4096 + 16 * len(found)):
-            found[self.codes[rows]] = np.arange(rows.start, rows.stop)
-            if found.min() >= 0:
+    def first_rows(self) -> Array:
+        """The row of each group's first member. Shuffled rows soon show them all."""
+        found = np.full(len(self.sizes), n := len(self.codes))
+        for rows in spans(n, 1024 + 16 * len(found)):
+            np.minimum.at(found, self.codes[rows], np.arange(rows.start, rows.stop))
+            if found.max() < n:
                 break
         return found
 

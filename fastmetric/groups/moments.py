@@ -1,9 +1,11 @@
 """The means and covariances of groups of rows."""
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 
 from fastmetric.engine import backends, fallback
-from fastmetric.engine.job import spans
 from fastmetric.groups.members import Grouping
 from fastmetric.operands.arrays import exact_float, numbered_blocks
 from fastmetric.outputs.results import allocate
@@ -14,8 +16,8 @@ PIECE = 1 << 15
 
 
 def group_means(x: Operand, groups: Grouping, skip_gaps: bool = False) -> tuple[Array, Array]:
-    """The means, and what rounding them has lost. They are measured from one member."""
-    origins: Array = np.asarray(x[groups.one_of_each()], exact_float([x]), order="C")
+    """The means, and what rounding them has lost. They are measured from the first member."""
+    origins: Array = np.asarray(x[groups.first_rows()], exact_float([x]), order="C")
     origins = np.where(np.isfinite(origins), origins, 0)
     sums, gaps = np.zeros((2, *origins.shape))
     for rows, block in numbered_blocks(x):
@@ -35,6 +37,14 @@ def group_means(x: Operand, groups: Grouping, skip_gaps: bool = False) -> tuple[
     return means, np.where(np.isfinite(missed), missed, 0).astype(float)
 
 
+def _pieces(groups: Grouping, rows: int) -> Iterator[slice]:
+    """Runs of sorted rows. A group is cut from its own start, so equal groups give equal sums."""
+    cuts = {*(groups.ends - groups.sizes)[groups.codes[::rows]].tolist(), len(groups.codes)}
+    for own in groups.slices():
+        cuts.update(range(own.start + rows, own.stop, rows))
+    return itertools.starmap(slice, itertools.pairwise(sorted(cuts)))
+
+
 def group_covariances(
     x: Operand, groups: Grouping, means: Array, missed: Array, units: Array
 ) -> Array:
@@ -45,7 +55,7 @@ def group_covariances(
     kernels = backends.kernels if wide is np.float64 else fallback
     own = groups.slices()
     with np.errstate(invalid="ignore", over="ignore"):
-        for rows in spans(x.shape[0], max(1024, PIECE // len(units))):
+        for rows in _pieces(groups, max(1024, PIECE // len(units))):
             codes, block = groups.codes[rows], np.require(x[rows], wide, ["C", "A", "E"])
             gaps = kernels.centre_by_group(block, codes, means, missed)
             if scaled:

@@ -10,17 +10,17 @@ from fastmetric.types import Array
 TERMS = 16
 """Of the polynomial in `tabled_power`, in ``src/kernels/elementary.pxi``."""
 TABLED = 0.1, 8
-"""The powers for which that many terms err by under 1e-13 of the distance."""
+"""The powers for which that many terms err by under 2e-13 of the distance."""
 
 
 @functools.lru_cache(maxsize=16)
 def _table(p: float) -> Array:
-    """m^p as a polynomial in m - 1, through Chebyshev's nodes; then (2^e)^p from e = -1023 on."""
-    low, high = 0.5**0.5, 2**0.5
-    nodes = (high + low) / 2 + (high - low) / 2 * np.cos((np.arange(TERMS) + 0.5) * np.pi / TERMS)
-    series = np.linalg.solve(np.vander(nodes - 1, increasing=True), nodes**p)
+    """m^p as a polynomial in t = m - 1, which is exact at 0; then (2^e)^p from e = -1023 on."""
+    low, high = 0.5**0.5 - 1, 2**0.5 - 1
+    t = (high + low + (high - low) * np.cos((np.arange(TERMS - 1) + 0.5) * np.pi / (TERMS - 1))) / 2
+    series = np.linalg.solve(np.vander(t, increasing=True), np.expm1(p * np.log1p(t)) / t)
     with np.errstate(over="ignore", under="ignore"):
-        return np.concatenate([series, [0], np.ldexp(1.0, np.arange(-1022, 1026)) ** p])
+        return np.concatenate([[1], series, [0], np.ldexp(1.0, np.arange(-1022, 1026)) ** p])
 
 
 def power_sum(features: int, p: float, w: Array | None) -> Recipe:

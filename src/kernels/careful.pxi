@@ -120,6 +120,11 @@ cdef double careful_double(Recipe* recipe, double* x, double* y, double sy) noex
     if finish == ROOT:
         return min(gap_norm(recipe, x, y) * math.sqrt(recipe.factor), recipe.ceiling)
     if finish == POWER_ROOT:
+        value = 0
+        if recipe.table != NULL:  # the table drops terms that logarithms keep
+            value = pair_value(POWER, recipe, <f64v*>x, <f64v*>y, 0, recipe.length)
+        if least_safe(<f64v*>x) <= value <= most_safe(<f64v*>x):
+            return math.pow(value, 1 / recipe.power)
         return gap_norm(recipe, x, y)
     if finish == WHITENED_ROOT:
         return whitened_gap(recipe, <f64v*>x, <f64v*>y)

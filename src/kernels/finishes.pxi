@@ -89,6 +89,8 @@ cdef inline f64v finish_double(
     cdef f64v half = splat_f64(0.5), value
     if finish == POWER_ROOT:
         doubt[0] = unsafe(a) | where(a < splat_f64(recipe.floor * recipe.total))
+        if recipe.weights != NULL:  # a weight of 0 may have met a power that overflowed
+            doubt[0] |= where(a != a)
         return vpow(a, splat_f64(1 / recipe.power))
     if finish != GREAT_CIRCLE:
         # In bits, from sums of entropies. 0 * sy carries a NaN that the step has dropped.

@@ -31,6 +31,8 @@ def rank_columns(values, bint similarity, best, int64_t[:, ::1] indices not None
     cdef double sign = -1 if similarity else 1
     cdef f64v keys[SMALL_K]
     cdef f64v places[SMALL_K]
+    if k > min(<Index>SMALL_K, rows.count):
+        raise ValueError("k is too large to rank in lanes")
     with nogil:
         while j < count:
             if k == 1:

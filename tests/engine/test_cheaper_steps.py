@@ -74,3 +74,22 @@ def test_flat_rows_overflow_no_byte_sum(features, dtype, compiled, monkeypatch):
     x = y[:64] * np.dtype(dtype).type(1.01)
     found = fm.knn(x, y, k=1, dtype=dtype).values[:, 0]
     np.testing.assert_array_equal(found, fm.cdist(x, y, dtype=dtype).min(axis=1))
+
+
+def test_a_unit_step_is_exactly_one_at_every_power(compiled):
+    for p in np.arange(1, 90) / 10:
+        assert fm.cdist([[0.0, 5]], [[1.0, 5]], "minkowski", p=p) == 1
+
+
+@pytest.mark.parametrize(
+    ("y", "p", "w", "expected"),
+    [
+        ([0, 1], 0.1, [1e31, 1], 1),
+        ([1e-200], 0.1, [1e40], 1e200),
+        ([1e-310] * 1000, 0.1, [0.3] * 1000, 1e-310 * 300.0**10),
+        *(([1.5e308, 2], p, [0, 1], 2) for p in (0.9, 2.7, 3, 4, 9.1)),
+    ],
+)
+def test_extreme_weights_under_a_power(y, p, w, expected, compiled):
+    found = fm.cdist([np.zeros(len(y))], [y], "minkowski", p=p, w=w)
+    np.testing.assert_allclose(found, expected, 1e-12)

@@ -125,3 +125,10 @@ def test_groups_that_span_pieces_far_from_the_origin(features, backend, monkeypa
     for x in near + 2.0**52, near.astype(np.int64) + 2**62:
         found = fm.distances_to_groups(x[:9], x, labels, "mahalanobis").values
         np.testing.assert_allclose(found.T, expected, 1e-11)
+
+
+@pytest.mark.parametrize("method", ["centroid", "mahalanobis", "hellinger", "kullback_leibler"])
+@pytest.mark.parametrize("size", [700, 1100, 3000])
+def test_equal_groups_are_at_distance_zero(method, size, compiled):
+    x = np.tile(np.random.default_rng(0).normal(size=(size, 30)), (3, 1))
+    assert not fm.group_distances(x, np.arange(3).repeat(size), method).values.any()
