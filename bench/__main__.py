@@ -1,10 +1,11 @@
-"""Prints one part of the benchmarks. With --save, it also goes into results.json."""
+"""Prints one part of the benchmarks. With --save, it also goes into results.json, by back end."""
 
 import argparse
 import json
 import os
 import platform
 import re
+import subprocess
 from collections.abc import Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -33,9 +34,10 @@ def show(table: Sequence[Sequence[str]]) -> None:
 def machine() -> str:
     cpu = re.findall(r"(?:model name|cpu family)\s*: (.*)", Path("/proc/cpuinfo").read_text())[:2]
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in PACKAGES)
+    commit = subprocess.check_output(["git", "log", "-1", "--format=%h"], cwd=RESULTS.parent)
     return (
-        f"{cpu[-1]} (family {cpu[0]}), {os.cpu_count()} cores, the {fm.backends()[0]} back end; "
-        f"Python {platform.python_version()}, {versions}"
+        f"{cpu[-1]} (family {cpu[0]}), {os.cpu_count()} cores; "
+        f"Python {platform.python_version()}, {versions}; commit {commit.decode().strip()}"
     )
 
 
@@ -71,8 +73,9 @@ def main() -> None:
         show(found := [HEADINGS[options.part], *measure(options)])
     if options.save:
         saved = json.loads(RESULTS.read_text("utf-8")) if RESULTS.exists() else {}
-        name = " ".join(map(str, filter(None, [options.part, options.backend, options.threads])))
-        saved |= {"machine": machine(), name: found}
+        name = " ".join(map(str, filter(None, [options.part, options.threads])))
+        run = saved.setdefault(options.backend or fm.backend(), {})
+        run |= {"machine": machine(), name: found}
         RESULTS.write_text(json.dumps(saved, ensure_ascii=False, indent=1) + "\n", "utf-8")
 
 

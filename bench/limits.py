@@ -57,7 +57,7 @@ def shares() -> Iterator[tuple[str, str, str, str, str]]:
     threads, n = default_threads(), 6144
     with tempfile.TemporaryDirectory() as folder:
         peak = _peak_loops(folder)
-    fma, count = partial(peak.multiply_adds, 3 * 10**7, 0.5), partial(peak.popcounts, 2 * 10**7, 3)
+    fma, count = partial(peak.multiply_adds, 3 * 10**7, 0.5), partial(peak.popcounts, 4 * 10**7, 3)
     flops, bits = fma()[0], count()[0]
     x, y = data.normal(n, n, 768)
     single = partial(fm.cdist, x.astype("f"), y.astype("f"), dtype="f")

@@ -22,7 +22,7 @@ def multiply_adds(Index rounds, double seed):
 
 
 def popcounts(Index rounds, int seed):
-    """Gives the bits compared and counted, as in a Hamming distance."""
+    """Gives the bits compared and counted, as in a Hamming distance on rows that are cut up."""
     cdef i32v acc[8]
     cdef i32v words[8]
     cdef i32v other = splat_i32(seed), total = splat_i32(0)
@@ -33,7 +33,7 @@ def popcounts(Index rounds, int seed):
         for _ in range(rounds):
             other = other + words[1]
             for i in range(8):
-                acc[i] = add_bits(acc[i], words[i] ^ other)
+                acc[i] = add_nibbles(acc[i], words[i] ^ other)
         for i in range(8):
             total = total + acc[i]
-    return 8 * 32 * rounds * lanes(acc), get(&total, 0)
+    return 8 * (16 if COUNTS_NIBBLES else 32) * rounds * lanes(acc), get(&total, 0)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 OURS = "fastmetric"
+NARROW, WIDE = "avx2", "avx512vnni"
+"""The back ends whose runs are published."""
 HEADLINES = (
     "euclidean 3840² x 128",
     "cityblock 3840² x 128",
@@ -57,17 +59,18 @@ def scoreboard(run: dict[str, Row]) -> Iterator[Line]:
 
 
 def published(results: dict[str, Any]) -> Iterator[Line]:
-    """The scoreboard, with the speed-ups on one thread and on AVX2 beside it."""
-    yield *next(scoreboard({})), "one thread", "AVX2"
-    for name, row in results["scoreboard"].items():
-        others = results["scoreboard 1"][name], results["scoreboard avx2"][name]
+    """The scoreboard on AVX2, with the speed-ups on one thread and on AVX-512 beside it."""
+    yield *next(scoreboard({})), "one thread", "AVX-512"
+    for name, row in results[NARROW]["scoreboard"].items():
+        others = results[NARROW]["scoreboard 1"][name], results[WIDE]["scoreboard"][name]
         for line in _lines(name, row):
             yield *line, *(_times(ratio(other, line[4])) for other in others)
 
 
 def headlines(results: dict[str, Any]) -> Iterator[Line]:
-    yield "workload", "fastmetric", "fastest peer", "speed-up"
+    yield "workload", "fastmetric", "fastest peer", "speed-up", "on AVX-512"
     for name in HEADLINES:
-        peer = fastest_peer(row := results["scoreboard"][name])
-        theirs = f"{peer}, {duration(row[peer]['ms'])}"
-        yield name, duration(row[OURS]["ms"]), theirs, _times(ratio(row, peer))
+        row, wide = (results[backend]["scoreboard"][name] for backend in (NARROW, WIDE))
+        theirs = f"{(peer := fastest_peer(row))}, {duration(row[peer]['ms'])}"
+        gains = (_times(ratio(run, fastest_peer(run))) for run in (row, wide))
+        yield name, duration(row[OURS]["ms"]), theirs, *gains

@@ -68,14 +68,15 @@ def wine_heatmap() -> Any:
 def speed_ups() -> Any:
     """Against the fastest other library, on every workload that has one."""
     results = json.loads(RESULTS.read_text("utf-8"))
-    peers = {name: report.fastest_peer(row) for name, row in results["scoreboard"].items()}
+    runs = {backend: run["scoreboard"] for backend, run in results.items()}
+    peers = {name: report.fastest_peer(row) for name, row in runs[report.NARROW].items()}
     names = [name for name in peers if peers[name] not in ("two operands", "NumPy reference")]
     figure, ax = plt.subplots(figsize=(8, 8))
     for run, style in (
-        ("scoreboard", {"color": BLUE, "label": "AVX-512"}),
-        ("scoreboard avx2", {"color": ORANGE, "label": "all held to AVX2", "fillstyle": "none"}),
+        (report.NARROW, {"color": BLUE, "label": "AVX2"}),
+        (report.WIDE, {"color": ORANGE, "label": "AVX-512", "fillstyle": "none"}),
     ):
-        rows = [results[run][name] for name in names]
+        rows = [runs[run][name] for name in names]
         ratios = [report.ratio(row, report.fastest_peer(row)) for row in rows]
         ax.plot(ratios, names, "o", **style)
     ax.axvline(1, color="black", linewidth=0.8)

@@ -44,11 +44,13 @@ def parts() -> Iterator[tuple[str, str]]:
     for kind in {definition.kind for definition in fm.list_metrics()}:
         yield kind, markdown(headings, *(_metric(d) for d in fm.list_metrics() if d.kind == kind))
     results = json.loads(RESULTS.read_text("utf-8"))
-    yield "machine", results["machine"] + "."
+    narrow, wide = results[report.NARROW], results[report.WIDE]
+    yield "machines", f"- AVX2: {narrow['machine']}.\n- AVX-512: {wide['machine']}."
     yield "scoreboard", markdown(*report.published(results))
     yield "headlines", markdown(*report.headlines(results))
-    for name in "limits", "limits avx2", "scale", "groups", "sweep", "sweep avx2":
-        yield name.replace(" ", "_"), markdown(*results[name])
+    yield "limits_avx512", markdown(*wide["limits"])
+    for name in "limits", "scale", "groups", "sweep":
+        yield name, markdown(*narrow[name])
 
 
 def pages() -> Iterator[tuple[Path, str]]:
