@@ -225,12 +225,16 @@ def canberra(x: Array, y: Array, w: Array | None = None) -> Array:
     return total(ratio(np.abs(x - y), np.abs(x) + np.abs(y), 0), w)
 
 
+def _braycurtis(features: int, w: Array | None) -> Recipe:
+    """On few features, a row's total costs a single query more than the second step does."""
+    how = "MASS" if features > 16 else "AS_GIVEN"
+    return two_steps(features, "ABSOLUTE", "ABSOLUTE_SUM", "QUOTIENT", preparation=how, weights=w)
+
+
 @metric(
     "`sum w abs(x-y) / sum w abs(x+y)`; NaN for two zero rows; at most 1 on non-negative data",
     parameters=WEIGHTED,
-    recipe=lambda features, w: two_steps(
-        features, "ABSOLUTE", "ABSOLUTE_SUM", "QUOTIENT", preparation="MASS", weights=w
-    ),
+    recipe=_braycurtis,
     on_bits=unweighted(from_fraction, fraction=lambda a, b, c, d: (b + c, 2 * a + b + c)),
 )
 def braycurtis(x: Array, y: Array, w: Array | None = None) -> Array:

@@ -39,7 +39,7 @@ def test_canberra_at_every_magnitude(features, compiled):
     assert_same_in_any_company(x * rng.integers(-1, 2, x.shape), "canberra")
 
 
-@pytest.mark.parametrize("features", [6, 50, 3000])
+@pytest.mark.parametrize("features", [6, 20, 50, 3000])
 def test_rows_that_share_no_feature(features, compiled):
     x, y = np.random.default_rng(0).random((2, 30, features))
     x[:, ::3] = y[:, 1::3] = y[:, 2::3] = 0
@@ -47,7 +47,7 @@ def test_rows_that_share_no_feature(features, compiled):
     assert (fm.cdist(x, y, "braycurtis") == 1).all()
 
 
-@pytest.mark.parametrize("features", [3, 40])
+@pytest.mark.parametrize("features", [3, 20, 40])
 def test_braycurtis_among_signed_zero_and_undefined_rows(features, compiled):
     x = np.random.default_rng(0).random((150, features))
     x[70, 1], x[71], x[72], x[14, 2], x[15, 0] = -5, -x[71], 0, np.nan, np.inf
