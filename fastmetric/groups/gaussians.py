@@ -19,6 +19,7 @@ from fastmetric.metrics.parameters import CHECKS, numbers, square_matrix
 from fastmetric.metrics.registry import nearest_names
 from fastmetric.operands.arrays import exact_float
 from fastmetric.operands.frames import feature_names, matched
+from fastmetric.operands.views import InUnits
 from fastmetric.outputs.matrices import cdist
 from fastmetric.types import Array, Operand
 
@@ -92,21 +93,19 @@ class Gaussians:
         """From the groups of each operand in turn."""
         if (p := given[0][0].shape[1]) == 0:
             raise ValueError(f"the method {method!r} needs at least one feature")
-        centres = [group_means(x, groups) for x, groups in given]
         parts = [groups.sort(x, groups.order()) for x, groups in given]
-        origins, offsets = map(np.vstack, zip(*centres))
         units = np.ones(p)
         if method != "euclid_mahalanobis":
-            sample = np.vstack([origins, *(x[:64] for x, _ in parts)], dtype=float)
-            units = unit(np.fmax.reduce(np.abs(sample), axis=0))
+            sample = [v for x, groups in parts for v in (x[groups.ends - 1], x[:64])]
+            units = unit(np.fmax.reduce(np.abs(np.vstack(sample, dtype=float)), axis=0))
             units[(units > 1e-60) & (units < 1e60)] = 1
-        found = [group_covariances(*part, *centre, units) for part, centre in zip(parts, centres)]
+        if (units != 1).any():
+            parts = [(InUnits(x, units, exact_float([x])), groups) for x, groups in parts]
+        centres = [group_means(*part) for part in parts]
+        origins, offsets = map(np.vstack, zip(*centres))
+        found = [group_covariances(*part, *centre) for part, centre in zip(parts, centres)]
         offsets[~np.isfinite(origins)] = np.nan
-        moments = (
-            origins / units,
-            offsets / units,
-            found[0] if len(found) == 1 else np.vstack(found),
-        )
+        moments = origins, offsets, found[0] if len(found) == 1 else np.vstack(found)
         members = [(x, own) for x, groups in parts for own in groups.slices()]
 
         def root(group: int) -> Array:

@@ -45,21 +45,17 @@ def _pieces(groups: Grouping, rows: int) -> Iterator[slice]:
     return itertools.starmap(slice, itertools.pairwise(sorted(cuts)))
 
 
-def group_covariances(
-    x: Operand, groups: Grouping, means: Array, missed: Array, units: Array
-) -> Array:
-    """Of sorted rows, in a unit for each feature. A group of one gives zeros."""
-    shape = len(means), len(units), len(units)
+def group_covariances(x: Operand, groups: Grouping, means: Array, missed: Array) -> Array:
+    """Of sorted rows. A group of one gives zeros."""
+    shape = len(means), x.shape[1], x.shape[1]
     sums = allocate(shape, np.dtype(float), "use fewer features", np.zeros)
-    wide, scaled = exact_float([x]), (units != 1).any()
+    wide = exact_float([x])
     kernels = backends.kernels if wide is np.float64 else fallback
     own = groups.slices()
     with np.errstate(invalid="ignore", over="ignore"):
-        for rows in _pieces(groups, max(1024, PIECE // len(units))):
+        for rows in _pieces(groups, max(1024, PIECE // x.shape[1])):
             codes, block = groups.codes[rows], np.require(x[rows], wide, ["C", "A", "E"])
             gaps = kernels.centre_by_group(block, codes, means, missed)
-            if scaled:
-                gaps /= units
             for group in range(codes[0], codes[-1] + 1):
                 part = gaps[max(0, own[group].start - rows.start) : own[group].stop - rows.start]
                 sums[group] += part.T @ part

@@ -36,3 +36,17 @@ class Reordered:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.operand[self.order], dtype)
+
+
+class InUnits:
+    """An operand divided by a unit for each feature, in a floating type that holds it."""
+
+    def __init__(self, rows: Operand, units: Array, dtype: type) -> None:
+        self.rows, self.units, self.shape = rows, units, rows.shape
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
+
+    def __getitem__(self, rows: Any) -> InUnits:
+        return InUnits(self.rows[rows], self.units, self.dtype.type)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(np.asarray(self.rows, self.dtype) / self.units, dtype)

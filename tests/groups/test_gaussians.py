@@ -132,3 +132,13 @@ def test_groups_that_span_pieces_far_from_the_origin(features, backend, monkeypa
 def test_equal_groups_are_at_distance_zero(method, size, compiled):
     x = np.tile(np.random.default_rng(0).normal(size=(size, 30)), (3, 1))
     assert not fm.group_distances(x, np.arange(3).repeat(size), method).values.any()
+
+
+@pytest.mark.parametrize("method", ["mahalanobis", "bhattacharyya", "kullback_leibler"])
+@pytest.mark.parametrize("scale", [2.0**1020, 2.0**-1000])
+def test_rows_whose_sums_would_leave_the_range(method, scale, backend):
+    x, labels = np.random.default_rng(0).normal(size=(300, 3)), np.arange(300) % 3
+    expected = fm.group_distances(x, labels, method).values
+    np.testing.assert_allclose(
+        fm.group_distances(x * scale, labels, method).values, expected, 1e-12
+    )
