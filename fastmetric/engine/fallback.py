@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -29,8 +29,11 @@ class FormulaKernel:
         dtype: np.dtype[Any],
         row_by_row: bool = False,
     ) -> None:
-        self.formula, self.convert, self.dtype = formula, convert, dtype
+        self.formula, self.rows, self.dtype = formula, convert, dtype
         self.row_by_row = row_by_row
+
+    def convert(self, block: Any, once: bool = False) -> Array:
+        return self.rows(block)
 
     def values(self, x: Array, y: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -127,9 +130,9 @@ class Nearest:
         values[...], indices[...] = self.values[rows], self.indices[rows]
 
 
-def rank_columns(values: Array, similarity: bool, best: Array, indices: Array) -> None:
+def rank_columns(values: Array, similarity: bool, k: int) -> tuple[Array, Array]:
     places = np.broadcast_to(np.arange(len(values)), values.T.shape)
-    best[...], indices[...] = best_first(values.T, places, best.shape[1], similarity)
+    return best_first(values.T, places, k, similarity)
 
 
 class Within:
@@ -240,32 +243,43 @@ def quick_matrix(*_: object) -> None:
 quick_pair = quick_matrix
 
 
-def widen_ranges(rows: Array, ranges: Array) -> None:
-    finite = np.where(np.isfinite(rows), rows, np.nan)
-    ranges[0] = np.fmin.reduce(np.vstack([finite, ranges]))
-    ranges[1] = np.fmax.reduce(np.vstack([finite, ranges]))
+def column_moments(blocks: Callable[[], Iterable[Array]], features: int) -> Array:
+    def finite() -> Iterator[Array]:
+        return (np.where(np.isfinite(v), np.asarray(v, float), np.nan) for v in blocks())
 
-
-def add_moments(rows: Array, scales: Array, origins: Array, moments: Array) -> None:
-    count, shift, squares = moments
-    values = np.where(np.isfinite(rows), rows * scales - origins, np.nan)
-    size = np.isfinite(values).sum(axis=0)
-    mean = np.nansum(values, axis=0) / np.maximum(size, 1)
-    share = size / np.maximum(count + size, 1)
-    squares += np.nansum((values - mean) ** 2, axis=0) + (mean - shift) ** 2 * count * share
-    shift += (mean - shift) * share
-    count += size
+    low, high = np.full((2, features), np.nan)
+    for rows in finite():
+        low, high = np.fmin.reduce(np.vstack([low, rows])), np.fmax.reduce(np.vstack([high, rows]))
+    scales = np.ldexp(1.0, -np.frexp(np.fmax(np.fmax(-low, high), 2.0**-1000))[1])
+    origins, (count, shift, squares) = low * scales, np.zeros((3, features))
+    for rows in finite():
+        values = rows * scales - origins
+        size = np.isfinite(values).sum(axis=0)
+        mean = np.nansum(values, axis=0) / np.maximum(size, 1)
+        share = size / np.maximum(count + size, 1)
+        squares += np.nansum((values - mean) ** 2, axis=0) + (mean - shift) ** 2 * count * share
+        shift += (mean - shift) * share
+        count += size
+    mean = origins + shift
+    return np.vstack(
+        [count, low, high, [mean, (origins - mean) + shift, np.sqrt(squares)] / scales]
+    )
 
 
 def pack_bits(rows: Array, mask: int, words: Array) -> None:
     padded = np.zeros((len(rows), 32 * words.shape[1]), np.uint8)
-    padded[:, : rows.shape[1]] = rows & mask
+    padded[:, : rows.shape[1]] = rows.view(np.uint8) & mask
     words[...] = np.packbits(padded, axis=1).view(np.uint32)
 
 
 def factorize(items: Array) -> tuple[Array, Array]:
     distinct, codes = np.unique(items, return_inverse=True)
     return distinct, codes.astype(np.int32)
+
+
+def renumber(codes: Array, order: Array) -> tuple[Array, Array]:
+    places = order.argsort().astype(np.int32).take(codes)
+    return places, np.bincount(places)
 
 
 def offsets(labels: Array, low: int) -> Array:

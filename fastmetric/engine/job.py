@@ -57,16 +57,16 @@ class Job(NamedTuple):
             return self._replace(x=x, y=x)
         return self._replace(x=x, y=self.y if columns is ALL else self.y[columns])
 
-    def rows(self, block: Any) -> Any:
-        """A block of an operand in the form that the kernel reads."""
+    def rows(self, block: Any, once: bool = True) -> Any:
+        """A block of an operand in a form that the kernel reads, `once` or many times."""
         convert = self.recipe and self.recipe.convert
-        return self.kernel.convert(convert(block) if convert else block)
+        return self.kernel.convert(convert(block) if convert else block, once)
 
-    def in_place(self, operand: Operand) -> bool:
+    def in_place(self, operand: Operand, once: bool = False) -> bool:
         """Whether the kernel reads the operand without a copy."""
         if not isinstance(operand, np.ndarray) or (self.recipe and self.recipe.convert):
             return False
-        return np.may_share_memory(self.kernel.convert(operand[:2]), operand[:2])
+        return np.may_share_memory(self.kernel.convert(operand[:2], once), operand[:2])
 
     def run(
         self,
@@ -100,11 +100,12 @@ class Job(NamedTuple):
             self.kernel.run(xs, xs if y is x else self.rows(y), 0, 0, triangle, *sinks, stop)
             return
 
-        most = self.block_rows(), m if self.in_place(y) else self.block_rows()
+        once = n <= grid.TALL  # too few rows to repay a converted copy of Y
+        most = self.block_rows(), m if self.in_place(y, once) else self.block_rows()
         sparse = self.recipe is not None and self.recipe.sparse
         shape = grid.cell_shape((n, m), most, triangle, threads, cost, coarse=sparse)
         x_blocks = self._blocks(x, reused=shape[1] < m and not cells)
-        y_blocks = x_blocks if triangle else self._blocks(y, reused=shape[0] < n and not cells)
+        y_blocks = x_blocks if triangle else self._blocks(y, shape[0] < n and not (cells or once))
 
         def work(cell: grid.Cell) -> None:
             rows, columns = cell
@@ -167,7 +168,7 @@ class Job(NamedTuple):
         row_blocks = self._blocks(x, reused=width < m)
 
         def work(columns: slice) -> None:
-            ys = self.rows(y[columns])
+            ys = self.rows(y[columns], once=n <= height)
             for rows in spans(n, height):
                 if stop[0]:
                     return
@@ -195,7 +196,7 @@ class Job(NamedTuple):
         def block(rows: slice) -> Any:
             found = kept.get(rows.start)
             if found is None:
-                found = self.rows(operand[rows])
+                found = self.rows(operand[rows], once=not keep)
                 if keep:
                     kept[rows.start] = found
             return found

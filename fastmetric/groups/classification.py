@@ -65,8 +65,7 @@ class Classes:
             if costs.shape[1] > FEW_GROUPS:
                 chosen[rows] = costs.argmin(axis=1)
             else:
-                least = np.empty((len(costs), 1))
-                backends.kernels.rank_columns(costs.T, False, least, chosen[rows, None])
+                _, chosen[rows, None] = backends.kernels.rank_columns(costs.T, False, 1)
         return chosen
 
     def _votes(self, queries: Operand, run: Run) -> Parts:

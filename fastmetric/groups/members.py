@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetric.engine import backends
 from fastmetric.engine.job import spans
 from fastmetric.operands import symbols
 from fastmetric.operands.labels import categorize, numbered, read_labels
@@ -28,8 +29,7 @@ class Grouping(NamedTuple):
             raise ValueError("X has no rows, so there are no groups")
         if type(labels) is np.ndarray and labels.dtype.kind in "iuUS":  # no gaps, and none twice
             order = values.argsort()
-            codes = order.argsort().astype(np.int32).take(codes)
-            return cls(values[order], codes, np.bincount(codes))
+            return cls(values[order], *backends.kernels.renumber(codes, order))
         slots = codes - low if low else codes
         counts = np.bincount(slots, minlength=len(values))
         if (missing := symbols.gaps(values) & (counts > 0)).any():

@@ -68,7 +68,7 @@ def cityblock(x: Array, y: Array, w: Array | None = None) -> Array:
 
 def _chebyshev(features: int, w: Array | None) -> Recipe | None:
     if w is None or w.all():
-        return whole_row(features, "LARGEST", "MAXIMUM", preparation="PEAK")
+        return whole_row(features, "LARGEST", "MAXIMUM", preparation="SQUARES")
     kept = np.flatnonzero(w)
     recipe = _chebyshev(len(kept), None) if len(kept) else None
     return recipe and recipe._replace(convert=lambda rows: np.asarray(rows).take(kept, axis=1))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastmetric.engine import backends
-from fastmetric.operands.arrays import exact_float, row_blocks
+from fastmetric.operands.arrays import exact_float, numbered_blocks, row_blocks
 from fastmetric.types import Array, Operand
 
 EPSILON = 2.0**-52
@@ -28,47 +28,34 @@ class Columns(NamedTuple):
 
 
 def _blocks(operands: Sequence[Operand], whole_rows: bool, base: Array | None) -> Iterator[Array]:
-    for block in row_blocks(operands):
-        block = np.ascontiguousarray(block if base is None else block - base, np.float64)
-        if whole_rows and not (finite := np.isfinite(block)).all():
-            block = block[finite.all(axis=1)]
-        yield block if block.flags.aligned else block.copy()
+    for operand in operands:
+        for _, block in numbered_blocks(operand):
+            block = block if base is None else np.asarray(block - base, np.float64, order="C")
+            yield block[np.isfinite(block).all(axis=1)] if whole_rows else block
 
 
 def column_statistics(operands: Sequence[Operand], whole_rows: bool = False) -> Columns:
     """With `whole_rows`, a row that has a gap is left out altogether."""
-    kernels, features = backends.kernels, operands[0].shape[1]
-    ranges, moments = np.full((2, features), np.nan), np.zeros((3, features))
-    base = None
+    base, features = None, operands[0].shape[1]
     if exact_float(operands) is np.longdouble:  # float64 holds only the differences of such numbers
         start = next(row_blocks(operands), np.zeros((1, features))).astype(np.longdouble)
         base = np.nan_to_num(np.fmin.reduce(start), posinf=0, neginf=0)
-    for block in _blocks(operands, whole_rows, base):
-        kernels.widen_ranges(block, ranges)
-    low, high = ranges[0], ranges[1]
-    # Measured from the least value in units of a power of two, no square overflows or cancels.
-    scales = np.ldexp(1.0, -np.frexp(np.fmax(np.fmax(-low, high), 2.0**-1000))[1])
-    origins = low * scales
-    for block in _blocks(operands, whole_rows, base):
-        kernels.add_moments(block, scales, origins, moments)
-    mean = origins + moments[1]
-    missed, deviation = (origins - mean) + moments[1], np.sqrt(moments[2])
-    mean, missed = mean / scales, missed / scales
+    found = backends.kernels.column_moments(lambda: _blocks(operands, whole_rows, base), features)
+    size, low, high, mean, missed, deviation = found
     if base is not None:
         missed += mean - ((base + mean) - base)
         low, high, mean = base + low, base + high, base + mean
-    return Columns(moments[0], low, high, mean, missed, deviation / scales)
+    return Columns(size, low, high, mean, missed, deviation)
 
 
-def _of_complete_rows(operands: Sequence[Operand]) -> Columns:
-    columns = column_statistics(operands, whole_rows=True)
-    if not columns.size.all() and any(operand.shape[0] for operand in operands):
-        raise ValueError("a covariance needs complete rows, but all have gaps; fill them")
-    return columns
-
-
-def _centred_blocks(operands: Sequence[Operand], columns: Columns) -> Iterator[Array]:
-    return (block - columns.missed for block in _blocks(operands, True, columns.mean))
+def _of_complete_rows(operands: Sequence[Operand]) -> tuple[Columns, Iterator[Array]]:
+    """Their statistics, and their blocks less the mean."""
+    columns, count = column_statistics(operands), sum(operand.shape[0] for operand in operands)
+    if gapped := columns.size.min(initial=count) < count:
+        columns = column_statistics(operands, whole_rows=True)
+        if not columns.size[0]:
+            raise ValueError("a covariance needs complete rows, but all have gaps; fill them")
+    return columns, (block - columns.missed for block in _blocks(operands, gapped, columns.mean))
 
 
 def far_centre(operand: Operand, whitener: Array) -> Array | None:
@@ -109,12 +96,12 @@ def whiten_covariance(cov: Array, subject: str) -> Array:
 
 def whiten_rows(operands: Sequence[Operand], subject: str) -> tuple[Array, Array]:
     """The mean of the complete rows, and W with ``W' W = inverse(their covariance)``."""
-    columns = _of_complete_rows(operands)
+    columns, centred = _of_complete_rows(operands)
     features = len(columns.mean)
     if features and (columns.size[0] <= features or not columns.deviation.all()):
         raise singular(subject)
     correlation = np.zeros((features, features))
-    for block in _centred_blocks(operands, columns):
+    for block in centred:
         block /= columns.deviation
         correlation += block.T @ block
     scales = np.sqrt(columns.size - 1) / columns.deviation
@@ -132,11 +119,11 @@ def covariance_root(operands: Sequence[Operand]) -> tuple[Array, Array]:
     R comes from the centred rows themselves: in large units, a covariance has already rounded
     away what distinguishes it from a singular one.
     """
-    columns = _of_complete_rows(operands)
+    columns, centred = _of_complete_rows(operands)
     root: Array = np.zeros((0, len(columns.mean)))
     if not columns.size.any():
         return np.zeros_like(columns.mean), root
-    for block in _centred_blocks(operands, columns):
+    for block in centred:
         root = triangular(np.vstack([root, block]))
     return columns.mean, root / np.sqrt(np.maximum(columns.size - 1, 1))
 

@@ -28,8 +28,7 @@ def word_count(bits: int) -> int:
 
 def pack_into(words: Array, block: Array, mask: int = 255) -> None:
     """Fill rows of words with a bit for each entry: whether it is not 0, within the mask."""
-    flags = block if block.itemsize == 1 else block != 0
-    backends.kernels.pack_bits(np.ascontiguousarray(flags).view(np.uint8), mask, words)
+    backends.kernels.pack_bits(block if block.itemsize == 1 else block != 0, mask, words)
 
 
 def refuse_gaps(operand: Operand, name: str, **_: Any) -> None:

@@ -27,7 +27,6 @@ SPARSE_STEPS = {
 }  # fmt: skip
 SPARSE_PREPARATIONS = {
     "AS_GIVEN",
-    "PEAK",
     "EXTREME",
     "TOTAL",
     "MASS",

@@ -56,20 +56,22 @@ def knn(
            [0],
            [1]]))
     """
-    if dtype is threads is None and not progress and _can_rank(Y, k):
+    if dtype is threads is None and not progress and _can_rank(X, Y, k):
         small = small_matrix(Y, X, metric, params)  # it serves symmetric metrics alone
         if small is not None:
-            found = Neighbors(np.empty(shape := (len(X), k)), np.empty(shape, np.int64))
-            backends.kernels.rank_columns(small, lookup(str(metric)).similarity, *found)
-            return found
+            similarity = lookup(str(metric)).similarity
+            return Neighbors(*backends.kernels.rank_columns(small, similarity, k))
     chosen = as_metric(metric, params)
     x, y = chosen.read(X, Y, ("X", "Y"))
     k = checked_k(k, y.shape[0] - (Y is None))
     return nearest(plan(chosen, x, y, dtype, (y,)), k, Y is None, threads, progress)
 
 
-def _can_rank(y: Any, k: Any) -> bool:
-    return type(y) is np.ndarray and type(k) is int and y.ndim == 2 and 0 < k <= len(y) <= 1024 // k
+def _can_rank(x: Any, y: Any, k: Any) -> bool:
+    """Whether ranking costs less than a plan would. A few queries pass over most candidates."""
+    if not (type(x) is type(y) is np.ndarray and x.ndim == y.ndim == 2 and type(k) is int):
+        return False
+    return 0 < k <= min(len(y), 32) and len(y) * (k if len(x) > 4 else 1) <= 1024
 
 
 def checked_k(k: Any, candidates: int) -> int:
@@ -105,7 +107,7 @@ def _rank(job: Job, out: Neighbors, threads: int | None, progress: Any) -> None:
     def work(first: int, last: int) -> None:
         rows, values = slice(first, last), np.empty((m, last - first))
         job.part(rows).run_in_order(job.kernels.Store(values), True, 1, False)
-        job.kernels.rank_columns(values, job.similarity, out.values[rows], out.indices[rows])
+        out.values[rows], out.indices[rows] = job.kernels.rank_columns(values, job.similarity, k)
         progress(values.size)
 
     most = min(RANKED_VALUES // m, job.block_rows())

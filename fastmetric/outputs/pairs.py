@@ -72,12 +72,12 @@ def within(
     (array([0, 1]), array([1, 2]), array([1., 4.]))
     """
     plain = dtype is max_pairs is threads is None and not progress
-    if plain and type(threshold) in (float, int, np.float64) and threshold == threshold:
-        small = small_matrix(X, Y, metric, params)
-        if small is not None:
-            passes = small >= threshold if lookup(str(metric)).similarity else small <= threshold
-            rows, cols = np.divmod(places := passes.ravel().nonzero()[0], small.shape[1])
-            return Pairs(rows, cols, small.take(places), small.shape)
+    if plain and (small := small_matrix(X, Y, metric, params)) is not None:
+        bound = _in_result_type(
+            threshold, small.dtype, similarity := lookup(str(metric)).similarity
+        )
+        places = (small >= bound if similarity else small <= bound).ravel().nonzero()[0]
+        return _at_places(places, small.take(places), small.shape, False)
     chosen = as_metric(metric, params)
     x, y = chosen.read(X, Y, ("X", "Y"))
     job = plan(chosen, x, y, dtype, (y,))
@@ -97,15 +97,15 @@ def too_many(most: int) -> MemoryError:
     )
 
 
-def _in_result_type(threshold: Any, job: Job) -> Any:
+def _in_result_type(threshold: Any, dtype: np.dtype[Any], similarity: bool) -> Any:
     if math.isnan(value := number("threshold", threshold)):
         raise ValueError("threshold must be a number, not NaN")
-    if job.dtype.char == "d":
+    if dtype.char == "d":
         return value
-    if job.dtype.kind == "f":
+    if dtype.kind == "f":
         with np.errstate(over="ignore"):
-            return job.dtype.type(threshold)
-    return (math.ceil if job.similarity else math.floor)(max(-1.0, min(value, 2.0**31 - 1)))
+            return dtype.type(threshold)
+    return (math.ceil if similarity else math.floor)(max(-1.0, min(value, 2.0**31 - 1)))
 
 
 def close_pairs(
@@ -118,8 +118,8 @@ def close_pairs(
 ) -> Pairs:
     """Run a job into the pairs that pass. With `others`, the diagonal is left out."""
     n, m = job.shape
-    threshold, most = _in_result_type(threshold, job), pair_limit(max_pairs, n * m)
-    upper = others and job.symmetric
+    threshold = _in_result_type(threshold, job.dtype, job.similarity)
+    most, upper = pair_limit(max_pairs, n * m), others and job.symmetric
 
     def new_sink() -> Any:
         own = 0 if others else None
@@ -148,7 +148,11 @@ def close_pairs(
 def sorted_pairs(places: Array, values: Array, shape: tuple[int, int], upper: bool) -> Pairs:
     """From each pair's place in the flattened matrix."""
     order = places.argsort()
-    places = places[order]
+    return _at_places(places[order], values[order], shape, upper)
+
+
+def _at_places(places: Array, values: Array, shape: tuple[int, ...], upper: bool) -> Pairs:
+    """The places are overwritten."""
     rows = places // max(1, shape[1])
     places -= rows * shape[1]
-    return Pairs(rows, places, values[order], shape, upper)
+    return Pairs(rows, places, values, (shape[0], shape[1]), upper)

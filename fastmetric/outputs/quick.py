@@ -9,7 +9,7 @@ import numpy as np
 from fastmetric.engine import backends
 from fastmetric.metrics.metric import Metric
 from fastmetric.metrics.parameters import PER_FEATURE
-from fastmetric.metrics.spread import CENTRING_PAYS
+from fastmetric.metrics.spread import far_centre
 from fastmetric.operands.bits import packed
 from fastmetric.outputs.plan import FLOAT64, plan
 from fastmetric.types import Array
@@ -19,12 +19,6 @@ type QuickPlan = tuple[Any, Callable[[Array], Array | None] | None] | None
 
 MOST_ELEMENTS = 1 << 12
 """Of an array parameter whose bytes key the cache."""
-
-
-def _crisp_words(rows: Array) -> Array | None:
-    """Floats as bits if all are 0 or 1. NaN and fractions are for the full path to judge."""
-    ones = rows == 1
-    return packed(ones) if np.count_nonzero(ones) == np.count_nonzero(rows != 0) else None
 
 
 @functools.lru_cache(maxsize=256, typed=True)
@@ -46,24 +40,35 @@ def quick_plan(name: str, features: int, dtype: np.dtype[Any], /, **keys: Any) -
         return None  # the full path reports it
     if job.recipe is None or job.dtype != FLOAT64:
         return None
-    if metric.kind == "binary" and dtype.kind == "f":
-        return job.kernel, _crisp_words
-    if (convert := job.recipe.convert) is None or convert is packed:
+    convert, whitener = job.recipe.convert, job.recipe.whitener
+    if convert is packed:
+        return job.kernel, packed if dtype.kind in "iu" else job.kernels.crisp_words
+    if convert is not None and dtype.kind in "iu" and dtype.itemsize == 8:
+        return None  # the conversion would hide from the shortcut that it has rounded them
+    check = None if metric.kind == "categorical" else metric.definition.check
+    if check is None and whitener is None:
         return job.kernel, convert
-    if dtype.kind in "iu":  # the conversion would hide from the shortcut that it has rounded them
-        return None
-    if job.recipe.whitener is None:
-        return job.kernel, convert
-    return job.kernel, lambda rows: convert(rows) if len(rows) < CENTRING_PAYS else None
+
+    def checked(rows: Array) -> Array | None:
+        if whitener is not None and far_centre(rows, whitener) is not None:
+            return None
+        try:
+            if check is not None:
+                check(rows, "X", **metric.params)
+        except ValueError:
+            return None
+        return convert(rows) if convert else rows
+
+    return job.kernel, checked
 
 
 def _looks_at_rows(metric: Metric, has_params: bool) -> bool:
-    """Whether the metric checks the rows, or estimates something from them."""
+    """Whether the metric's recipe or arguments may depend on the rows."""
     definition = metric.definition
     if definition.kind in ("categorical", "binary"):
-        return has_params  # without any, symbols need no check, and bits only that for NaN
+        return has_params
     estimates = definition.fit is not None and (definition.kind != "real" or not has_params)
-    return estimates or definition.check is not None or "inner" in definition.parameters
+    return estimates or "inner" in definition.parameters
 
 
 def _key(name: str, value: Any) -> Any:

@@ -20,23 +20,28 @@ cdef inline uint32_t packed_word(const uint8_t* row, uint64_t mask, int eights) 
     return word
 
 
-def pack_bits(const uint8_t[:, ::1] rows not None, uint8_t mask, uint32_t[:, :] words not None):
+cpdef pack_bits(cnp.ndarray flags, uint8_t mask, cnp.ndarray words):
     """Fill rows of words with a bit for each byte: whether it shares a bit with the mask."""
-    cdef Index length = rows.shape[1], whole = length // 32, rest = length % 32, i, k
+    flags = plain(flags, cnp.PyArray_TYPE(flags), 2)
+    cdef Rows out = rows_of(words)
+    cdef Index step = cnp.PyArray_STRIDE(words, 1), length = cnp.PyArray_DIM(flags, 1)
+    cdef Index whole = length // 32, rest = length % 32, i, k
     cdef uint64_t masks = mask * EACH_BYTE
-    cdef const uint8_t* tail
+    cdef uint8_t* row = <uint8_t*>cnp.PyArray_DATA(flags)
+    cdef uint8_t* tail
     cdef uint8_t spare[32]
     memset(spare, 0, sizeof(spare))
     memset(spare, 1, rest)
     cdef uint32_t wanted = packed_word(spare, EACH_BYTE, 4)  # of a last word, which reads on
     with nogil:
-        for i in range(rows.shape[0]):
+        for i in range(out.count):
             for k in range(whole):
-                words[i, k] = packed_word(&rows[i, 32 * k], masks, 4)
+                (<uint32_t*>(out.data + k * step))[0] = packed_word(row + 32 * k, masks, 4)
             if rest:
-                tail = &rows[i, 32 * whole]
-                if (rows.shape[0] - 1 - i) * length < 32:  # reading on would leave the array
+                tail = row + 32 * whole
+                if (out.count - 1 - i) * length < 32:  # reading on would leave the array
                     tail = <uint8_t*>memcpy(spare, tail, rest)
-                words[i, whole] = wanted & (
+                (<uint32_t*>(out.data + whole * step))[0] = wanted & (
                     packed_word(tail, masks, 1) if rest <= 8 else packed_word(tail, masks, 4)
                 )
+            row, out.data = row + length, out.data + out.stride

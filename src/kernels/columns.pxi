@@ -1,64 +1,81 @@
 # Statistics of each column's finite values. Lanes are columns, and rows go by in chunks.
 
-
-def widen_ranges(const double[:, ::1] rows not None, double[:, ::1] ranges not None):
-    """Lower ranges[0] and raise ranges[1] to take in the rows. NaN stands for no value yet."""
-    cdef Index features = rows.shape[1], first = 0, i, k
-    cdef f64v v, low, high, infinity = splat_f64(INFINITY)
-    with nogil:
-        while first < rows.shape[0]:
-            k = 0
-            while k < features:
-                low = load(<f64v*>&ranges[0, 0], k, features)
-                high = load(<f64v*>&ranges[1, 0], k, features)
-                for i in range(first, min(first + CHUNK, rows.shape[0])):
-                    v = load(<f64v*>&rows[i, 0], k, features)
-                    low = choose(vabs(v) < infinity, vmin(low, v), low)
-                    high = choose(vabs(v) < infinity, vmax(high, v), high)
-                store(<f64v*>&ranges[0, 0], k, features, low)
-                store(<f64v*>&ranges[1, 0], k, features, high)
-                k += lanes(&v)
-            first += CHUNK
+cdef struct Moments:
+    # The last two are measured from `low` in units of a power of two, so no square overflows or
+    # cancels.
+    f64v low, high, size, mean, squares
 
 
-cdef inline void merge_moments(
-    f64v* rows, Index count, Index features, Index k, f64v scale, f64v origin, f64v* moments
-) noexcept nogil:
+cdef inline f64v scale_of(Moments* m) noexcept nogil:
+    return scale_for(vmax(-m.low, m.high))
+
+
+cdef inline void widen_range(Rows rows, Index k, Index features, Moments* m) noexcept nogil:
+    """NaN stands for no value yet."""
+    cdef f64v v, low = m.low, high = m.high, infinity = splat_f64(INFINITY)
+    cdef Index i
+    for i in range(rows.count):
+        v = load(<f64v*>(rows.data + i * rows.stride), k, features)
+        low = choose(vabs(v) < infinity, vmin(low, v), low)
+        high = choose(vabs(v) < infinity, vmax(high, v), high)
+    m.low, m.high = low, high
+
+
+cdef inline void merge_moments(Rows rows, Index k, Index features, Moments* m) noexcept nogil:
     """A chunk's own moments, joined to the rest by Chan's formula."""
     cdef f64v zero = splat_f64(0), one = splat_f64(1), infinity = splat_f64(INFINITY)
-    cdef f64v size = zero, mean = zero, squares = zero, v
+    cdef f64v scale = scale_of(m), origin = m.low * scale, size = zero, mean = zero, squares = zero
+    cdef f64v v
     cdef Index i
-    for i in range(count):
-        v = load(at(rows, i * features), k, features) * scale - origin
-        size = choose(vabs(v) < infinity, size + one, size)
-        mean = choose(vabs(v) < infinity, mean + v, mean)
+    for i in range(rows.count):
+        v = load(<f64v*>(rows.data + i * rows.stride), k, features) * scale - origin
+        size = size + choose(vabs(v) < infinity, one, zero)
+        mean = mean + choose(vabs(v) < infinity, v, zero)
     mean = mean / vmax(size, one)
-    for i in range(count):
-        v = load(at(rows, i * features), k, features) * scale - origin - mean
-        squares = choose(vabs(v) < infinity, vfma(v, v, squares), squares)
-    cdef f64v before = load(moments, k, features), shift = load(at(moments, features), k, features)
-    cdef f64v share = size / vmax(before + size, one), step = mean - shift
-    squares = squares + step * step * before * share
-    squares = squares + load(at(moments, 2 * features), k, features)
-    store(moments, k, features, before + size)
-    store(at(moments, features), k, features, shift + step * share)
-    store(at(moments, 2 * features), k, features, squares)
+    for i in range(rows.count):
+        v = load(<f64v*>(rows.data + i * rows.stride), k, features) * scale - origin - mean
+        squares = squares + choose(vabs(v) < infinity, v * v, zero)
+    cdef f64v share = size / vmax(m.size + size, one), step = mean - m.mean
+    m.squares = m.squares + (squares + step * step * m.size * share)
+    m.size, m.mean = m.size + size, m.mean + step * share
 
 
-def add_moments(
-    const double[:, ::1] rows not None, const double[::1] scales not None,
-    const double[::1] origins not None, double[:, ::1] moments not None,
-):
-    """Update the count, the mean and the squared deviations of ``rows * scales - origins``."""
-    cdef Index features = rows.shape[1], first = 0, k
+cdef int take_in(cnp.ndarray block, Moments* moments, bint ranges) except -1:
+    cdef Rows rows = rows_of(block), chunk = rows
+    cdef Index features = cnp.PyArray_DIM(block, 1), width = lanes(&moments.low), i, v
     with nogil:
-        while first < rows.shape[0]:
-            k = 0
-            while k < features:
-                merge_moments(
-                    <f64v*>&rows[first, 0], min(<Index>CHUNK, rows.shape[0] - first), features, k,
-                    load(<f64v*>&scales[0], k, features), load(<f64v*>&origins[0], k, features),
-                    <f64v*>&moments[0, 0],
-                )
-                k += lanes(<f64v*>NULL)
-            first += CHUNK
+        for i in range(0, rows.count, 128):
+            chunk.data, chunk.count = rows.data + i * rows.stride, min(128, rows.count - i)
+            for v in range(round_up(features, width) // width):
+                if ranges:
+                    widen_range(chunk, v * width, features, moments + v)
+                else:
+                    merge_moments(chunk, v * width, features, moments + v)
+    return 0
+
+
+def column_moments(blocks, Index features):
+    """The fields of `spread.Columns`, from two passes over what `blocks()` gives."""
+    cdef Index width = lanes(<f64v*>NULL), vectors = round_up(features, width) // width, v, field
+    cdef cnp.ndarray state = vector_of_type(vectors * sizeof(Moments), cnp.NPY_UINT8)
+    cdef cnp.ndarray out = matrix_of_type(6, features, cnp.NPY_FLOAT64)
+    cdef Moments* m = <Moments*>cnp.PyArray_DATA(state)
+    cdef f64v zero = splat_f64(0), scale, origin, mean
+    cdef f64v* first = <f64v*>cnp.PyArray_DATA(out)
+    cdef f64v[6] fields
+    for v in range(vectors):
+        m[v] = Moments(splat_f64(NAN), splat_f64(NAN), zero, zero, zero)
+    for ranges in True, False:
+        for block in blocks():
+            take_in(in_rows(block, cnp.NPY_FLOAT64), m, ranges)
+    for v in range(vectors):
+        scale = scale_of(m + v)
+        origin = m[v].low * scale
+        mean = origin + m[v].mean
+        fields = [
+            m[v].size, m[v].low, m[v].high, mean / scale, ((origin - mean) + m[v].mean) / scale,
+            vsqrt(m[v].squares) / scale,
+        ]
+        for field in range(6):
+            store(at(first, field * features), v * width, features, fields[field])
+    return out

@@ -10,7 +10,7 @@ cdef void choose_expansion(Recipe* r) noexcept:
     cdef double width = sizeof(f64v) // kind_size(r.lanes)
     # The roundings on the longest path to a tile's dot product, and to a norm from `along`.
     cdef double roundings = min(r.length, <Index>CHUNK) + r.length / <double>CHUNK + 4
-    roundings += min(r.length / 2.0, <double>CHUNK) / width + r.length / (2.0 * CHUNK) + 6
+    roundings += min(r.length, <Index>2 * CHUNK) / (4 * width) + r.length / (2.0 * CHUNK) + 11
     r.least_share = roundings * (2.0**-53 / 0.99e-12 if r.lanes == F64 else 2.0**-24 / 0.95e-5)
     if r.finish == ROOT:
         r.least_share /= 2

@@ -76,7 +76,8 @@ cdef inline Index number_items(
 def factorize(cnp.ndarray items not None):
     """The distinct items and each item's int32 code, for under 2^31 contiguous plain items."""
     cdef Index count = cnp.PyArray_SIZE(items), size = cnp.PyArray_ITEMSIZE(items), found
-    cdef cnp.ndarray codes = np.empty(count, np.int32), firsts = np.empty(count, np.int32)
+    cdef cnp.ndarray codes = vector_of_type(count, cnp.NPY_INT32)
+    cdef cnp.ndarray firsts = vector_of_type(count, cnp.NPY_INT32)
     cdef char* data = cnp.PyArray_BYTES(items)
     cdef int32_t* numbers = <int32_t*>cnp.PyArray_DATA(codes)
     cdef int32_t* places = <int32_t*>cnp.PyArray_DATA(firsts)
@@ -91,4 +92,24 @@ def factorize(cnp.ndarray items not None):
             found = number_items(data, size, count, numbers, places)
     if found < 0:
         raise MemoryError("no memory for the table of distinct labels")
-    return items[firsts[:found]], codes
+    return items.take(firsts[:found]), codes
+
+
+def renumber(codes, order):
+    """Each code's place in the order of the codes, and how many have each place."""
+    cdef cnp.ndarray given = plain(codes, cnp.NPY_INT32, 1), ranked = plain(order, cnp.NPY_INTP, 1)
+    cdef Index count = cnp.PyArray_SIZE(given), kinds = cnp.PyArray_SIZE(ranked), i
+    cdef cnp.ndarray table = vector_of_type(kinds, cnp.NPY_INT32)
+    cdef cnp.ndarray out = vector_of_type(count, cnp.NPY_INT32)
+    cdef cnp.ndarray sizes = vector_of_type(kinds, cnp.NPY_INT64)
+    cdef int32_t* places = <int32_t*>cnp.PyArray_DATA(table)
+    cdef int32_t* old = <int32_t*>cnp.PyArray_DATA(given)
+    cdef int32_t* new = <int32_t*>cnp.PyArray_DATA(out)
+    cdef int64_t* counts = <int64_t*>cnp.PyArray_DATA(sizes)
+    for i in range(kinds):
+        places[(<Index*>cnp.PyArray_DATA(ranked))[i]], counts[i] = i, 0
+    with nogil:
+        for i in range(count):
+            new[i] = places[old[i]]
+            counts[new[i]] += 1
+    return out, sizes

@@ -33,7 +33,7 @@ cdef inline Real finish_real(
     if finish == GAPPED_ROOT:
         doubt[0] = unsafe(a) & where(b > zero)
         return vsqrt(a) * vsqrt(like(&a, recipe.length) / b)
-    if finish == MAXIMUM:
+    if finish == MAXIMUM:  # the step drops NaN, but the rows' squares show it, and infinity too
         doubt[0] = where(both == infinity)
         return choose(both == both, a, both)
     if finish == OCTAGON:

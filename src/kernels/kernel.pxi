@@ -6,6 +6,7 @@ cdef dict FINISHES = dict(Finish.__members__)
 cdef dict KINDS = {"d": F64, "f": F32, "i": I32}
 cdef int TYPE_NUMBERS[3]
 TYPE_NUMBERS = [cnp.NPY_FLOAT64, cnp.NPY_FLOAT32, cnp.NPY_UINT32]
+cdef char NEVER_STOP = 0
 
 
 cdef inline void* address(Sink sink) noexcept:
@@ -89,16 +90,21 @@ cdef class Kernel:
                 r.anchor = k
             r.total += r.exact_weights[k]
 
-    cdef cnp.ndarray readable(self, rows):
-        """The rows as they are if the kernels can read them, else a converted copy."""
-        rows = in_rows(rows, TYPE_NUMBERS[<int>self.recipe.lanes])
+    cdef inline Format format_of(self, rows) noexcept:
+        if self.recipe.sparse:
+            return Format(READY, 0)
+        return format_of(rows, TYPE_NUMBERS[<int>self.recipe.lanes])
+
+    cdef cnp.ndarray readable(self, rows, bint once):
+        if not once or self.format_of(rows).type == FOREIGN:
+            rows = in_rows(rows, TYPE_NUMBERS[<int>self.recipe.lanes])
         if cnp.PyArray_DIM(rows, 1) != self.recipe.width:
             raise ValueError("the rows are not as wide as the recipe expects")
         return rows
 
     def prepared(self, rows):
         """A copy of some rows as the passes see them."""
-        cdef cnp.ndarray copy = np.array(self.readable(rows), order="C")
+        cdef cnp.ndarray copy = np.array(self.readable(rows, False), order="C")
         cdef Rows x = rows_of(copy)
         cdef double[::1] stats = np.empty(x.count + MOST_LANES)
         if self.recipe.lanes == F64:
@@ -107,10 +113,10 @@ cdef class Kernel:
             prepare(&self.recipe, x.data, x.stride, x.count, <f32v*>x.data, &stats[0])
         return copy
 
-    def convert(self, rows):
-        """The rows in the form that `run` reads."""
+    def convert(self, rows, bint once=False):
+        """The rows in a form that `run` reads. If it reads them `once`, it may cast them itself."""
         if not self.recipe.sparse:
-            return self.readable(rows)
+            return self.readable(rows, once)
         cdef SparseRows prepared = SparseRows()
         prepared.fill(&self.recipe, rows)
         return prepared
@@ -118,9 +124,16 @@ cdef class Kernel:
     cdef Rows view(self, rows) except *:
         if self.recipe.sparse:
             return (<SparseRows?>rows).rows
-        if self.readable(rows) is not rows:
+        if self.readable(rows, True) is not rows:
             raise TypeError("the rows must come from convert")
         return rows_of(rows)
+
+    cdef Cell cell_of(self, x, y, Sink direct) except *:
+        """A whole matrix, which nothing will stop."""
+        return Cell(
+            self.view(x), self.view(y), self.format_of(x), self.format_of(y), 0, 0, False,
+            address(direct), NULL, &NEVER_STOP,
+        )
 
     cdef int execute(self, Cell* cell, bint paired) except -1 nogil:
         cdef Recipe* recipe = &self.recipe
@@ -146,16 +159,16 @@ cdef class Kernel:
 
         On the diagonal, blocks below it are left out. A non-zero `stop[0]` abandons the run.
         """
-        cdef Cell cell = Cell(
-            self.view(x), self.view(y), first_row, first_column, diagonal,
-            address(direct), address(mirror), <char*>stop,
-        )
+        cdef Cell cell = self.cell_of(x, y, direct)
+        cell.first_row, cell.first_column, cell.diagonal = first_row, first_column, diagonal
+        cell.mirror, cell.stop = address(mirror), <char*>stop
         with nogil:
             self.execute(&cell, False)
 
     def run_paired(self, x, y, Index first, Sink sink not None):
         """Give the sink the values of row i with row i, as one row from column `first` on."""
-        cdef Cell cell = Cell(self.view(x), self.view(y), 0, first, False, <void*>sink, NULL, NULL)
+        cdef Cell cell = self.cell_of(x, y, sink)
+        cell.first_column = first
         if cell.x.count != cell.y.count:
             raise ValueError("paired rows differ in number")
         with nogil:

@@ -6,11 +6,15 @@
 
 
 cdef Rows ready(
-    Recipe* recipe, Rows* given, Index first, Index count, Lanes* out, void* stats
+    Recipe* recipe, Rows* given, Format source, Index first, Index count, Lanes* out, void* stats
 ) noexcept nogil:
     """Some rows prepared, with their statistics. Sparse rows were prepared when they were made."""
     cdef Rows rows = Rows(given.data + first * given.stride, given.stride, count, stats)
     cdef Index i
+    if source.type != READY and Lanes is f64v:
+        rows = cast(rows, source, recipe.width, <double*>out, recipe.prepared_width)
+    elif source.type != READY:
+        rows = cast(rows, source, recipe.width, <float*>out, recipe.prepared_width)
     if recipe.splits:
         rows = split(rows, recipe.width // 2, <uint32_t*>out)
     if not recipe.sparse:
@@ -18,6 +22,16 @@ cdef Rows ready(
     for i in range(round_up(count, lanes(out))):
         (<double*>stats)[i] = sparse_row(&rows, i).stat if i < count else 0
     return rows
+
+
+cdef inline Index look_ahead(Recipe* recipe, Cell* cell, Rows* y, Index end) noexcept nogil:
+    """From a ready strip, which ends before that row, to what packing it should prefetch."""
+    if not is_copied(recipe, cell.y_format):
+        if recipe.preparation == AS_GIVEN:  # packing is the first to read it
+            return max(MOST_LANES * y.stride, <Index>LOOK_AHEAD)
+    elif cell.x.count > FEW_ROWS or by_columns(&cell.y, cell.y_format):
+        return 0
+    return cell.y.data + end * cell.y.stride - y.data
 
 
 cdef void pack_sparse(Recipe* recipe, Workspace* w, Rows* y) noexcept nogil:
@@ -93,20 +107,23 @@ cdef int run_cell(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
         recipe = &in_nibbles
     cdef Workspace w
     size_blocks(&w, recipe, cell, kind)
-    cdef void* memory = allocate(&w, recipe, cell.x.count)
+    cdef void* memory = allocate(&w, recipe, cell, cell.x.count)
     if memory == NULL:
         return -1
-    cdef Index size = item_size(kind), tile_width = TILE_VECTORS * lanes(kind), i, j = 0, skipped
-    cdef Rows x = ready(recipe, &cell.x, 0, cell.x.count, <Lanes*>w.x_rows, w.x_stats)
-    cdef Rows y, xs, ys
+    cdef Index size = item_size(kind), tile_width = TILE_VECTORS * lanes(kind), j = 0
+    cdef Index i, count, skipped
+    cdef Rows x, y, xs, ys
+    x = ready(recipe, &cell.x, cell.x_format, 0, cell.x.count, <Lanes*>w.x_rows, w.x_stats)
     while not cell.stop[0] and j < cell.y.count:
-        y = ready(recipe, &cell.y, j, min(w.columns, cell.y.count - j), <Lanes*>w.y_rows, w.y_stats)
+        count = min(w.columns, cell.y.count - j)
+        y = ready(recipe, &cell.y, cell.y_format, j, count, <Lanes*>w.y_rows, w.y_stats)
+        w.ahead = look_ahead(recipe, cell, &y, j + count)
         if recipe.sparse:
             pack_sparse(recipe, &w, &y)
-        elif w.resident:
+        elif w.resident and not w.streams:
             pack(
-                recipe, y.data + recipe.packed_start * size, y.stride, y.count,
-                recipe.packed_stop - recipe.packed_start, <Lanes*>w.panels, w.panel_stride,
+                y.data + recipe.packed_start * size, y.stride, y.count,
+                recipe.packed_stop - recipe.packed_start, <Lanes*>w.panels, w.panel_stride, w.ahead,
             )
         i = 0
         while not cell.stop[0] and i < (j + y.count if cell.diagonal else x.count):
@@ -178,15 +195,15 @@ cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     w.columns = min(256, cell.x.count, BLOCK_BYTES // (2 * w.longest * size + 1) + 1)
     cdef Index batch = w.columns
     w.columns = round_up(batch, lanes(kind))
-    cdef void* memory = allocate(&w, recipe, w.columns)
+    cdef void* memory = allocate(&w, recipe, cell, w.columns)
     if memory == NULL:
         return -1
     cdef Rows x, y
     cdef Block block
     while i < cell.x.count:
         count = min(batch, cell.x.count - i)
-        x = ready(recipe, &cell.x, i, count, <Lanes*>w.x_rows, w.x_stats)
-        y = ready(recipe, &cell.y, i, count, <Lanes*>w.y_rows, w.y_stats)
+        x = ready(recipe, &cell.x, cell.x_format, i, count, <Lanes*>w.x_rows, w.x_stats)
+        y = ready(recipe, &cell.y, cell.y_format, i, count, <Lanes*>w.y_rows, w.y_stats)
         if recipe.width <= SHORT_ROW and not recipe.sparse:
             sum_short_pairs(recipe, &w, &x, &y, kind)
         else:

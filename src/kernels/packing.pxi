@@ -12,17 +12,25 @@ cdef inline Lanes* vector_of(Lanes* panels, Index panel_stride, Index v) noexcep
     return panels + (v - v % TILE_VECTORS) * panel_stride + v % TILE_VECTORS
 
 
+cdef inline void load_square(
+    char* rows, Index stride, Index count, Index length, Lanes* square
+) noexcept nogil:
+    """square[k] = feature k of the rows. Spare lanes repeat the last row."""
+    cdef Index r
+    for r in range(lanes(square)):
+        square[r] = load(<Lanes*>(rows + min(r, count - 1) * stride), 0, length)
+    transpose_square(square)
+
+
 cdef inline void pack_square(
     char* rows, Index stride, Index count, Index k, Index length, Lanes* panel, Index spacing,
     Index ahead,
 ) noexcept nogil:
     cdef Lanes square[MOST_LANES]
     cdef Index r
-    for r in range(lanes(panel)):
-        # Rows to come are read in address order, which keeps memory streaming.
-        prefetch(rows + ahead + (k + r) * sizeof(Lanes))
-        square[r] = load(<Lanes*>(rows + min(r, count - 1) * stride), k, length)
-    transpose_square(square)
+    # Rows to come are read in address order, which keeps memory streaming.
+    prefetch_run(rows + ahead + k * sizeof(Lanes), lanes(panel) * sizeof(Lanes))
+    load_square(rows + k * item_size(panel), stride, count, length, square)
     for r in range(lanes(panel)):
         panel[(k + r) * spacing] = square[r]
 
@@ -38,23 +46,19 @@ cdef inline void pack_vector(
     cdef bint reads_on = (count - width) * stride >= <Index>sizeof(Lanes)
     cdef Index whole = length if reads_on else length - width + 1
     while k < whole and count >= width:
-        pack_square(rows, stride, width, k, k + width, panel, spacing, ahead)
+        pack_square(rows, stride, width, k, width, panel, spacing, ahead)
         k += width
     while k < length:
-        pack_square(rows, stride, count, k, length, panel, spacing, ahead)
+        pack_square(rows, stride, count, k, length - k, panel, spacing, ahead)
         k += width
 
 
 cdef void pack(
-    Recipe* recipe, char* rows, Index stride, Index count, Index length, Lanes* panels,
-    Index panel_stride,
+    char* rows, Index stride, Index count, Index length, Lanes* panels, Index panel_stride,
+    Index ahead,
 ) noexcept nogil:
     """Fill panels, whose length is rounded up to whole squares. Spare lanes repeat the last row."""
     cdef Index width = lanes(panels), v
-    # Copied rows are in the cache, and a prefetch past their buffer would walk the page tables.
-    cdef Index ahead = 0 if copies_rows(recipe) else max(width * stride, <Index>LOOK_AHEAD)
-    if ahead and recipe.preparation != AS_GIVEN:  # these rows were just read, so fetch the next
-        ahead = count * stride
     for v in range((count + width - 1) // width):
         pack_vector(
             rows + v * width * stride, stride, count - v * width, length,

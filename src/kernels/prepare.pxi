@@ -74,12 +74,14 @@ cdef inline void affine(Real* x, Index span, Real factor, Real shift, Real* out)
         k += lanes(x)
 
 
-cdef inline Real unit_scale(Real* x, Index span, bint across) noexcept nogil:
-    """A power of two that brings the row's peak near 1, as far as the type can hold it."""
+cdef inline Real scale_for(Real size) noexcept nogil:
+    """A power of two that brings a magnitude near 1, as far as the type can hold it."""
     cdef double limit = 2.0**1000 if Real is f64v else 2.0**120
-    return like(x, 1) / vmin(
-        like(x, limit), vmax(like(x, 1 / limit), binade(peaks(x, span, across)))
-    )
+    return like(&size, 1) / vmin(like(&size, limit), vmax(like(&size, 1 / limit), binade(size)))
+
+
+cdef inline Real unit_scale(Real* x, Index span, bint across) noexcept nogil:
+    return scale_for(peaks(x, span, across))
 
 
 cdef Real scaled_norm(Real* x, Index span, bint across) noexcept nogil:
@@ -159,8 +161,6 @@ cdef inline Real prepare_real(Recipe* recipe, Real* x, bint across, Real* out) n
     cdef Preparation how = recipe.preparation
     cdef Index span = recipe.length * (lanes(x) if across else 1), r
     cdef Real value = like(x, 0)
-    if how == PEAK:
-        return peaks(x, span, across)
     if how == EXTREME:
         return extremes(x, span, across)
     if how == TOTAL:
@@ -214,13 +214,12 @@ cdef inline void prepare_short(Recipe* recipe, Rows rows, Lanes* out) noexcept n
 
 
 cdef inline void prepare_long(Recipe* recipe, Rows rows, Lanes* out) noexcept nogil:
-    cdef Index i, line
+    cdef Index i
     cdef char* x
     cdef Lanes stat
     for i in range(rows.count):
         x = rows.data + i * rows.stride
-        for line in range(min(rows.stride, <Index>LOOK_AHEAD) // 64 + 1):
-            prefetch(x + LOOK_AHEAD + 64 * line)
+        prefetch_run(x + LOOK_AHEAD, min(rows.stride, <Index>LOOK_AHEAD))
         stat = prepare_lanes(recipe, <Lanes*>x, False, at(out, i * recipe.prepared_width))
         memcpy(at(<Lanes*>rows.stats, i), &stat, item_size(out))
 

@@ -36,7 +36,6 @@ cpdef enum Step:
 cpdef enum Preparation:
     # These leave the row alone and find its statistic:
     AS_GIVEN
-    PEAK             # the greatest magnitude; NaN if the row has one
     EXTREME          # infinity if a value is too great or small for RELATIVE, else 0
     TOTAL
     MASS             # the total, in float64, if no value is negative; else 0
@@ -167,10 +166,6 @@ cdef inline Real if_unsafe(Real v, Real yes, Real no) noexcept nogil:
 
 cdef inline bint rewrites_rows(Recipe* recipe) noexcept nogil:
     return recipe.preparation >= UNIT
-
-
-cdef inline bint copies_rows(Recipe* recipe) noexcept nogil:
-    return (rewrites_rows(recipe) or recipe.splits) and not recipe.sparse
 
 
 cdef inline Index kind_size(Kind kind) noexcept nogil:

@@ -91,7 +91,7 @@ def round_rows(
     int8_t[:, ::1] out not None, float[:, :] facts not None, double[::1] stats not None,
 ):
     """Fill bytes, facts and statistics for some rows, and `exact`, if given, with prepared rows."""
-    cdef cnp.ndarray given = kernel.readable(rows)
+    cdef cnp.ndarray given = kernel.readable(rows, False)
     cdef Rows x = rows_of(given)
     cdef Recipe* recipe = &kernel.recipe
     cdef Index size = recipe.length * kind_size(recipe.lanes), stride = facts.strides[0] // 4, i

@@ -1,8 +1,6 @@
 # Tiny calls, for which planning would cost more than the work. `plan_for(metric, features, dtype)`
 # gives a Kernel with float64 results and its conversion of rows, or None if the data must be seen.
 
-cdef char NEVER_STOP = 0
-
 cdef enum:
     QUICK_WORK = 200000  # pair-features below which a call is too short for a second thread
 
@@ -18,17 +16,36 @@ cdef inline bint are_alike(object x, object y, int dimensions) noexcept:
     )
 
 
-cdef cnp.ndarray quick_rows(tuple plan, cnp.ndarray given):
+cdef cnp.ndarray quick_rows(tuple plan, cnp.ndarray given, bint once):
     """The rows as the kernel reads them, or None if the conversion declines or would round."""
     cdef Kernel kernel = <Kernel?>plan[0]
     cdef cnp.ndarray rows = given if plan[1] is None else plan[1](given)
     if rows is None:
         return None
-    rows = kernel.readable(rows)
-    if cnp.PyArray_ISINTEGER(given) and kernel.recipe.lanes == F64:
-        if peak(<f64v*>cnp.PyArray_DATA(rows), cnp.PyArray_SIZE(rows)) >= 2.0**53:
-            return None
-    return rows
+    if not (cnp.PyArray_ISINTEGER(rows) and cnp.PyArray_ITEMSIZE(rows) == 8):
+        return kernel.readable(rows, once)
+    rows = kernel.readable(rows, False)
+    return rows if peak(<f64v*>cnp.PyArray_DATA(rows), cnp.PyArray_SIZE(rows)) < 2.0**53 else None
+
+
+def crisp_words(cnp.ndarray rows not None):
+    """Bytes as bits, or floats if all are 0 or 1. NaN and fractions are for the full path."""
+    cdef cnp.ndarray numbers
+    cdef Index count = cnp.PyArray_DIM(rows, 0), length = cnp.PyArray_DIM(rows, 1), k
+    cdef double value
+    cdef bint crisp = True
+    if cnp.PyArray_ITEMSIZE(rows) > 1:
+        numbers = plain(rows, cnp.NPY_FLOAT64, 2)
+        rows = matrix_of_type(count, length, cnp.NPY_UINT8)
+        for k in range(count * length):
+            value = (<double*>cnp.PyArray_DATA(numbers))[k]
+            cnp.PyArray_BYTES(rows)[k] = value == 1
+            crisp &= (value == 0) | (value == 1)
+    if not crisp:
+        return None
+    words = matrix_of_type(count, (length + 31) // 32, cnp.NPY_UINT32)
+    pack_bits(rows, 255, words)
+    return words
 
 
 def quick_matrix(plan_for, x, y, metric, bint condensed):
@@ -42,14 +59,19 @@ def quick_matrix(plan_for, x, y, metric, bint condensed):
     cdef tuple plan = plan_for(metric, features, <object>cnp.PyArray_DESCR(x))
     if plan is None:
         return None
-    cdef cnp.ndarray xs = quick_rows(plan, x), ys = xs if y is x else quick_rows(plan, y)
+    cdef cnp.ndarray xs = quick_rows(plan, x, True)
+    cdef cnp.ndarray ys = xs if y is x else quick_rows(plan, y, True)
     if xs is None or ys is None:
         return None
-    cdef cnp.npy_intp shape[2]
-    shape[0], shape[1] = n * (n - 1) // 2 if condensed else n, m
-    out = cnp.PyArray_EMPTY(1 if condensed else 2, shape, cnp.NPY_FLOAT64, 0)
-    cdef Sink sink = Condensed(out, n) if condensed else Store(out)
-    cdef Cell cell = Cell(rows_of(xs), rows_of(ys), 0, 0, condensed, <void*>sink, NULL, &NEVER_STOP)
+    if condensed:
+        out = vector_of_type(n * (n - 1) // 2, cnp.NPY_FLOAT64)
+    else:
+        out = matrix_of_type(n, m, cnp.NPY_FLOAT64)
+    cdef Sink sink = Condensed(out, n) if condensed else Store(out.T if m == 1 else out)
+    if m == 1:  # one column would leave the other lanes empty
+        xs, ys = ys, xs
+    cdef Cell cell = (<Kernel>plan[0]).cell_of(xs, ys, sink)
+    cell.diagonal = condensed
     (<Kernel>plan[0]).execute(&cell, False)
     return out
 
@@ -67,7 +89,7 @@ cdef inline cnp.ndarray quick_row(tuple plan, cnp.ndarray vector):
     if cnp.PyArray_TYPE(vector) == cnp.NPY_FLOAT64 and cnp.PyArray_ISCARRAY_RO(vector):
         if plan[1] is None:
             return vector
-    return quick_rows(plan, vector[None])
+    return quick_rows(plan, vector[None], False)
 
 
 def quick_pair(plan_for, u, v, metric):
@@ -82,8 +104,8 @@ def quick_pair(plan_for, u, v, metric):
         return None
     cdef Single sink = Single.__new__(Single)
     cdef Cell cell = Cell(
-        Rows(cnp.PyArray_BYTES(x), 0, 1, NULL), Rows(cnp.PyArray_BYTES(y), 0, 1, NULL), 0, 0, False,
-        <void*>sink, NULL, NULL,
+        Rows(cnp.PyArray_BYTES(x), 0, 1, NULL), Rows(cnp.PyArray_BYTES(y), 0, 1, NULL),
+        Format(READY, 0), Format(READY, 0), 0, 0, False, <void*>sink, NULL, NULL,
     )
     (<Kernel>plan[0]).execute(&cell, True)
     return sink.value

@@ -91,6 +91,13 @@ cdef inline f64v two_relatives(f64v acc, f64v x0, f64v y0, f64v x1, f64v y1) noe
     return add_product(acc, above / (first * second), splat_f64(1))
 
 
+cdef inline bint is_light(Step step) noexcept nogil:
+    """Whether a feature costs less than waiting for the sum of the one before."""
+    return step in (
+        DOT, SQUARED, WEIGHTED_SQUARED, SCALED_SQUARED, ABSOLUTE, ABSOLUTE_SUM, LARGEST, UNEQUAL
+    )
+
+
 cdef inline bint counts_bits(Step step) noexcept nogil:
     return step == COMMON_BITS or step == DIFFERENT_BITS or step >= COMMON_NIBBLES
 

@@ -1,6 +1,6 @@
 # Everything that is compiled once per CPU tier, in the order that data flows through it:
 #
-#     rows -> prepare -> pack -> accumulate tiles -> finish -> sink
+#     rows -> cast -> prepare -> pack -> accumulate tiles -> finish -> sink
 
 cimport cython
 cimport numpy as cnp
@@ -19,9 +19,11 @@ cnp.import_array()
 include "vectors.pxi"
 include "elementary.pxi"
 include "recipe.pxi"
+include "casting.pxi"
 include "steps.pxi"
 include "packing.pxi"
 include "tiles.pxi"
+include "streaming.pxi"
 include "prepare.pxi"
 include "nibbles.pxi"
 include "tallies.pxi"
@@ -37,8 +39,8 @@ include "expansion.pxi"
 include "finishing.pxi"
 include "sifting.pxi"
 include "loops.pxi"
-include "arrays.pxi"
 include "kernel.pxi"
+include "bitpack.pxi"
 include "shortcuts.pxi"
 include "nearest.pxi"
 include "ranking.pxi"
@@ -48,7 +50,6 @@ include "filter.pxi"
 include "reduce.pxi"
 include "squareform.pxi"
 include "contingency.pxi"
-include "bitpack.pxi"
 include "columns.pxi"
 include "moments.pxi"
 include "gaussians.pxi"

@@ -3,8 +3,12 @@
 # A tile's lanes are output columns, from the panels of packing.pxi. No sum crosses lanes, and every
 # pair adds its features in the same order wherever it falls in a tile.
 
+cdef enum:
+    TALLEST = 6  # the rows of a tile
+
 cdef enum Layout:
     PANELS  # rows of X against panels of Y
+    STREAM  # one row of X against plain rows of Y, in streaming.pxi
     ALONG   # one pair of plain rows
     ACROSS  # a pair in each lane, from `gather`
 
@@ -12,7 +16,8 @@ cdef struct Sweep:
     Layout layout
     char* x
     Index x_stride, rows    # the stride in bytes
-    Index panel_stride, vectors
+    Index panel_stride, columns
+    Index y_stride, ahead   # of a STREAM, in bytes
     Index length, start     # features, and the place of the first among the weights
     void* sums
     Index sums_stride       # in vectors
@@ -20,16 +25,16 @@ cdef struct Sweep:
 
 
 cdef inline void tile(
-    Step step, int rows, int vectors, bint across, Recipe* recipe, Sweep* sweep, char* x, Lanes* y,
-    Lanes* sums,
+    Step step, int rows, int vectors, bint across, Recipe* recipe, Sweep* sweep, Lanes** x,
+    Lanes* y, Lanes* sums,
 ) noexcept nogil:
-    cdef Lanes acc[6][TILE_VECTORS]
+    cdef Lanes acc[TALLEST][TILE_VECTORS]
     cdef Lanes column[TILE_VECTORS]
     cdef Lanes value, w, s
     cdef Lanes* row
     cdef Lanes* weights = per_feature(<Lanes*>recipe.weights, sweep.start)
     cdef Lanes* scales = per_feature(<Lanes*>recipe.scales, sweep.start)
-    cdef Index x_stride = sweep.x_stride, length = sweep.length
+    cdef Index length = sweep.length
     cdef Index chunk = chunk_length(step, recipe.planes), k = 0, stop
     cdef bint resume = sweep.resume
     cdef bint opened = step == BYTE_DOT  # a chunk of X begins with its sum's first value
@@ -37,17 +42,16 @@ cdef inline void tile(
     while True:
         for r in range(rows):
             for v in range(vectors):
-                acc[r][v] = splat(<Lanes*>(x + r * x_stride), k) if opened else like(y, 0)
+                acc[r][v] = splat(x[r], k) if opened else like(y, 0)
         stop = min(k + chunk, length)
         k += opened
         if Lanes is f64v:
             while step == RELATIVE and not across and recipe.weights == NULL and k + 2 < stop:
                 for r in range(rows):
-                    row = <Lanes*>(x + r * x_stride)
                     for v in range(vectors):
                         acc[r][v] = two_relatives(
-                            acc[r][v], splat(row, k), y[k * TILE_VECTORS + v],
-                            splat(row, k + 1), y[(k + 1) * TILE_VECTORS + v],
+                            acc[r][v], splat(x[r], k), y[k * TILE_VECTORS + v],
+                            splat(x[r], k + 1), y[(k + 1) * TILE_VECTORS + v],
                         )
                 k += 2
         while True:
@@ -56,7 +60,7 @@ cdef inline void tile(
             for v in range(vectors):
                 column[v] = y[k] if across else y[k * TILE_VECTORS + v]
             for r in range(rows):
-                value = (<Lanes*>x)[k] if across else splat(<Lanes*>(x + r * x_stride), k)
+                value = x[0][k] if across else splat(x[r], k)
                 for v in range(vectors):
                     acc[r][v] = advance(step, acc[r][v], value, column[v], w, s, recipe)
             k += 1
@@ -76,13 +80,17 @@ cdef inline void tile(
 cdef inline void tile_row(
     Step step, int rows, Index first, Recipe* recipe, Sweep* sweep, Lanes* panels
 ) noexcept nogil:
-    cdef char* x = sweep.x + first * sweep.x_stride
+    """Spare rows repeat the last."""
+    cdef Lanes* x[TALLEST]
     cdef Lanes* sums = <Lanes*>sweep.sums + first * sweep.sums_stride
-    cdef Index stride = sweep.panel_stride, v = 0
-    while v + TILE_VECTORS <= sweep.vectors:
+    cdef Index stride = sweep.panel_stride, v = 0, r
+    cdef Index vectors = round_up(sweep.columns, lanes(panels)) // lanes(panels)
+    for r in range(rows):
+        x[r] = <Lanes*>(sweep.x + min(first + r, sweep.rows - 1) * sweep.x_stride)
+    while v + TILE_VECTORS <= vectors:
         tile(step, rows, TILE_VECTORS, False, recipe, sweep, x, panels + v * stride, sums + v)
         v += TILE_VECTORS
-    while v < sweep.vectors:
+    while v < vectors:
         tile(step, rows, 1, False, recipe, sweep, x, vector_of(panels, stride, v), sums + v)
         v += 1
 
@@ -92,38 +100,40 @@ cdef inline int tile_height(Step step) noexcept nogil:
     if step == HALF_POWERS or step == POWER or step == TABLED_POWER or step == MIXTURE_ENTROPY:
         return 1
     if step == DOT or step == SQUARED or step == BYTE_DOT:
-        return 6
+        return TALLEST
     return 3 if step == GAPPED_SQUARED or step == CAPPED else 4
 
 
 cdef inline Lanes along(
     Step step, Recipe* recipe, Lanes* x, Lanes* y, Index start, Index length
 ) noexcept nogil:
-    """One pair's value, in every lane. Here lanes are features, in two interleaved sums."""
-    cdef Index width = lanes(x), first = 0, stop, k, h
+    """One pair's value, in every lane. Here lanes are features, in interleaved sums."""
+    cdef Index width = lanes(x), ways = 4 if is_light(step) else 2, first = 0, stop, k, h
     cdef Index chunk = min(BIT_CHUNK * width, SLAB) if counts_bits(step) else 2 * CHUNK
     cdef Lanes total = like(x, 0)
-    cdef Lanes acc[2]
+    cdef Lanes acc[4]
     cdef Lanes* w
     cdef Lanes* s
     while first < length:
         w = per_feature(<Lanes*>recipe.weights, start + first)
         s = per_feature(<Lanes*>recipe.scales, start + first)
         stop = min(chunk, length - first)
-        acc[0] = acc[1] = like(x, 0)
+        acc[0] = acc[1] = acc[2] = acc[3] = like(x, 0)
         k = 0
-        while k + 2 * width <= stop:
-            for h in range(2):
+        while k + ways * width <= stop:
+            for h in range(ways):
                 acc[h] = advance(
                     step, acc[h], at(x, k)[h], at(y, k)[h], at(w, k)[h], at(s, k)[h], recipe
                 )
-            k += 2 * width
+            k += ways * width
         while k < stop:
             acc[0] = advance(
                 step, acc[0], load(x, k, stop), load(y, k, stop), load(w, k, stop),
                 load(s, k, stop), recipe,
             )
             k += width
+        if ways == 4:
+            acc[0], acc[1] = join(step, acc[0], acc[2]), join(step, acc[1], acc[3])
         total = join(step, total, join(step, close_chunk(step, acc[0]), close_chunk(step, acc[1])))
         x, y, first = at(x, stop), at(y, stop), first + stop
     return join_lanes(step, total)
@@ -165,17 +175,19 @@ cdef inline Lanes along_planes(Lanes* x, Lanes* y, Index length, int planes) noe
 
 cdef inline void apply_to_pairs(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
     cdef Lanes* out = <Lanes*>sweep.sums
+    cdef Lanes* x = <Lanes*>sweep.x
     if sweep.layout == ACROSS:
-        tile(step, 1, 1, True, recipe, sweep, sweep.x, y, out)
+        tile(step, 1, 1, True, recipe, sweep, &x, y, out)
     elif step == DIFFERENT_CODES:
-        out[0] = along_planes(<Lanes*>sweep.x, y, sweep.length, recipe.planes)
+        out[0] = along_planes(x, y, sweep.length, recipe.planes)
     else:
-        out[0] = along(step, recipe, <Lanes*>sweep.x, y, sweep.start, sweep.length)
+        out[0] = along(step, recipe, x, y, sweep.start, sweep.length)
 
 
 cdef inline void apply_to_panels(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
-    cdef Index r = 0
-    while tile_height(step) > 1 and r + tile_height(step) <= sweep.rows:
+    """One row alone waits for its own sums, so on a light step two already repay a whole tile."""
+    cdef Index r = 0, fewest = 2 if is_light(step) else tile_height(step)
+    while fewest > 1 and r + fewest <= sweep.rows:
         tile_row(step, tile_height(step), r, recipe, sweep, y)
         r += tile_height(step)
     while r < sweep.rows:
@@ -184,6 +196,10 @@ cdef inline void apply_to_panels(Step step, Recipe* recipe, Sweep* sweep, Lanes*
 
 
 cdef inline void apply_step(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
+    if Lanes is not i32v:
+        if is_light(step) and sweep.layout == STREAM:
+            stream(step, recipe, sweep[0], y)
+            return
     if sweep.layout == PANELS:
         apply_to_panels(step, recipe, sweep, y)
     else:
@@ -258,7 +274,8 @@ cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept
 cdef inline Sweep pair_sweep(
     Lanes* x, Index start, Index length, bint across, Lanes* out
 ) noexcept nogil:
-    return Sweep(ACROSS if across else ALONG, <char*>x, 0, 1, 0, 1, length, start, out, 0, False)
+    cdef Layout layout = ACROSS if across else ALONG
+    return Sweep(layout, <char*>x, 0, 1, 0, 1, 0, 0, length, start, out, 0, False)
 
 
 cdef inline Lanes pair_values(

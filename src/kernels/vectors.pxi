@@ -140,6 +140,12 @@ cdef inline void store(Lanes* p, Index i, Index end, Lanes v) noexcept nogil:
         store_first(at(p, i), <int>(end - i), v)
 
 
+cdef inline void prefetch_run(char* start, Index size) noexcept nogil:
+    cdef Index line
+    for line in range((size + 63) // 64):
+        prefetch(start + 64 * line)
+
+
 cdef inline unsigned first_lanes(Index count) noexcept nogil:
     """The bits of `where` that belong to the first `count` lanes."""
     return (1u << min(count, <Index>MOST_LANES)) - 1

@@ -3,10 +3,12 @@
 cdef enum:
     PANEL_BYTES = 393216  # packed rows of Y
     BLOCK_BYTES = 24576   # one block of sums, when nothing calls for taller blocks
+    FEW_ROWS = 12         # of X; up to this many, a cell is bound by reading Y
     TALL_ROWS = 48        # a multiple of every tile height and lane count
 
 cdef struct Cell:
     Rows x, y                      # as given
+    Format x_format, y_format
     Index first_row, first_column
     bint diagonal                  # x is y: only the upper triangle is computed
     void* direct                   # the Sink for the blocks, or NULL
@@ -16,7 +18,9 @@ cdef struct Cell:
 cdef struct Workspace:
     Index rows, columns  # of a block
     Index panel_stride
+    Index ahead          # the bytes from the rows that are being packed to those to prefetch
     bint resident        # the panels hold every feature, so they serve all blocks of a strip
+    bint streams         # there are no panels
     bint cancelling      # the expansion of squares is expected to fail on most pairs
     void* panels
     void* sums[MOST_PASSES]
@@ -41,11 +45,17 @@ cdef inline void* carve(size_t* free, Index size) noexcept nogil:
     return piece
 
 
-cdef size_t lay_out(Workspace* w, Recipe* recipe, Index x_rows, size_t free) noexcept nogil:
+cdef inline bint is_copied(Recipe* recipe, Format given) noexcept nogil:
+    return given.type != READY or ((rewrites_rows(recipe) or recipe.splits) and not recipe.sparse)
+
+
+cdef size_t lay_out(
+    Workspace* w, Recipe* recipe, Cell* cell, Index x_rows, size_t free
+) noexcept nogil:
     """Place the buffers from the address `free` on, and return where they end."""
     cdef Index size = kind_size(recipe.lanes), number
-    cdef Index row = recipe.prepared_width * size * copies_rows(recipe)
-    cdef Index block = round_up(w.rows, MOST_LANES) * round_up(w.columns, MOST_LANES)
+    cdef Index row = recipe.prepared_width * size
+    cdef Index block = round_up(w.rows + TALLEST, MOST_LANES) * round_up(w.columns, MOST_LANES)
     cdef Index feature = round_up(w.columns * size, TILE_VECTORS * sizeof(f64v))
     w.panels = carve(&free, w.panel_stride * feature)
     for number in range(MOST_PASSES):
@@ -58,9 +68,9 @@ cdef size_t lay_out(Workspace* w, Recipe* recipe, Index x_rows, size_t free) noe
         w.values = carve(&free, block * kind_size(recipe.working))
     w.narrowed = carve(&free, block * 4)
     w.transposed = carve(&free, block * kind_size(recipe.result))
-    w.x_rows = carve(&free, x_rows * row)
+    w.x_rows = carve(&free, x_rows * row * is_copied(recipe, cell.x_format))
     w.x_stats = carve(&free, x_rows * size)
-    w.y_rows = carve(&free, w.columns * row)
+    w.y_rows = carve(&free, w.columns * row * is_copied(recipe, cell.y_format))
     w.y_stats = carve(&free, w.columns * size)
     w.careful = <double*>carve(&free, 2 * w.longest * sizeof(double))
     if recipe.sparse:
@@ -70,9 +80,9 @@ cdef size_t lay_out(Workspace* w, Recipe* recipe, Index x_rows, size_t free) noe
     return free
 
 
-cdef void* allocate(Workspace* w, Recipe* recipe, Index x_rows) noexcept nogil:
-    cdef void* memory = PyMem_RawMalloc(lay_out(w, recipe, x_rows, 0) + 64)
-    lay_out(w, recipe, x_rows, (<size_t>memory + 63) // 64 * 64)
+cdef void* allocate(Workspace* w, Recipe* recipe, Cell* cell, Index x_rows) noexcept nogil:
+    cdef void* memory = PyMem_RawMalloc(lay_out(w, recipe, cell, x_rows, 0) + 64)
+    lay_out(w, recipe, cell, x_rows, (<size_t>memory + 63) // 64 * 64)
     return memory
 
 
@@ -104,8 +114,9 @@ cdef void size_blocks(Workspace* w, Recipe* recipe, Cell* cell, Lanes* p) noexce
         size_sparse(w, recipe, cell)
         return
     w.resident, w.cancelling, w.longest = span <= SLAB, False, recipe.prepared_width
+    w.streams = cell.x.count == 1 and can_stream(recipe)
     w.panel_stride = round_up(min(span, <Index>SLAB), lanes(p))
-    if cell.x.count <= 12:
+    if cell.x.count <= FEW_ROWS and not by_columns(&cell.y, cell.y_format):
         panel_bytes = BLOCK_BYTES  # so few rows use a panel that it should not leave L1
     elif cell.mirror != NULL:
         most_columns = 128
@@ -128,22 +139,24 @@ cdef void run_pass(
     cdef Index size = item_size(panels), done = 0, skipped
     cdef Index slab = SLAB - SLAB % chunk_length(p.step, recipe.planes)
     cdef Sweep sweep
-    sweep.layout, sweep.x_stride, sweep.rows = PANELS, x.stride, x.count
-    sweep.panel_stride = w.panel_stride
-    sweep.vectors = round_up(y.count, lanes(panels)) // lanes(panels)
+    sweep.layout, sweep.panel_stride = STREAM if w.streams else PANELS, w.panel_stride
+    sweep.x_stride, sweep.rows = x.stride, x.count
+    sweep.y_stride, sweep.columns, sweep.ahead = y.stride, y.count, w.ahead
     sweep.sums, sweep.sums_stride = sums, w.columns // lanes(panels)
     while done < p.length:
         sweep.start = p.x_start + done
         sweep.x = x.data + sweep.start * size
         sweep.length = min(slab, p.length - done)
         sweep.resume = done > 0
-        if w.resident:
+        if w.streams:
+            accumulate(p.step, recipe, &sweep, at(<Lanes*>y.data, p.y_start + done))
+        elif w.resident:
             skipped = p.y_start + done - recipe.packed_start
             accumulate(p.step, recipe, &sweep, panels + skipped * TILE_VECTORS)
         else:
             pack(
-                recipe, y.data + (p.y_start + done) * size, y.stride, y.count, sweep.length,
-                panels, w.panel_stride,
+                y.data + (p.y_start + done) * size, y.stride, y.count, sweep.length, panels,
+                w.panel_stride, w.ahead,
             )
             accumulate(p.step, recipe, &sweep, panels)
         done += sweep.length

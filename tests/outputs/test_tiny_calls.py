@@ -84,3 +84,39 @@ def test_tiny_searches_give_what_the_full_path_gives(case, compiled):
     threshold = float(np.nan_to_num(expected.values[0, 2]))
     pairs = fm.within(x, y, threshold=threshold, metric=case.name, **params)
     np.testing.assert_equal(vars(pairs), vars(fm.within(x, y, threshold=threshold, **full)))
+
+
+@pytest.mark.parametrize("name", ["cityblock", "cosine_similarity"])
+@pytest.mark.parametrize("k", [1, 10, 32])
+def test_a_few_queries_among_many_candidates(name, k, compiled):
+    rows = np.random.default_rng(k).integers(1, 9, (903, 3)).astype(float)
+    rows[2], rows[3:80:2], rows[500] = np.nan, np.nan, np.inf
+    for queries in rows[:1], rows[:4]:
+        expected = fm.knn(queries, rows[3:], k=k, metric=name, threads=1)
+        for ours, theirs in zip(fm.knn(queries, rows[3:], k=k, metric=name), expected):
+            assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [("jensenshannon", -1, "XB holds -1"), ("jaccard", np.nan, "XB holds NaN")],
+)
+def test_rows_are_still_checked(name, value, message):
+    fm.cdist(np.ones((2, 3)), np.ones((2, 3)), name)
+    with pytest.raises(ValueError, match=message):
+        fm.cdist(np.ones((2, 3)), np.array([[1, 1, 1], [0, 1, value]], float), name)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int16, np.uint8])
+def test_any_number_but_zero_is_a_bit(dtype, compiled):
+    for high in 2, 4:
+        x = np.random.default_rng(high).integers(high, size=(7, 37)).astype(dtype, order="F")
+        assert_same(fm.cdist(x, x[:1], "yule"), fm.cdist(fm.Bits(x), fm.Bits(x[:1]), "yule"))
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_whitened_rows_are_centred_as_on_the_full_path(offset, compiled):
+    x, y, given = X[:3] + offset, Y + offset, {"VI": np.eye(5) + 0.3}
+    for first, second in (x, y), (y, x):
+        expected = fm.cdist(first, second, fm.Metric("mahalanobis", **given))
+        assert_same(fm.cdist(first, second, "mahalanobis", **given), expected)
