@@ -75,7 +75,7 @@ def main() -> None:
         saved = json.loads(RESULTS.read_text("utf-8")) if RESULTS.exists() else {}
         name = " ".join(map(str, filter(None, [options.part, options.threads])))
         run = saved.setdefault(options.backend or fm.backend(), {})
-        run |= {"machine": machine(), name: found}
+        run[name], run.setdefault("machines", {})[name] = found, machine()
         RESULTS.write_text(json.dumps(saved, ensure_ascii=False, indent=1) + "\n", "utf-8")
 
 

@@ -150,7 +150,10 @@ def _routes(
 
     def by_dask() -> tuple[Call, Call]:
         xs, ys = (da.from_array(v, (max(1, len(v) // 2), -1)) for v in (x, y))
-        theirs = partial(da.blockwise, p.their_cdist, "ij", xs, "ia", ys, "jb", concatenate=True)
+        # In chunks, the peer would estimate other variances or ranges for each block.
+        estimates = metric.definition.fit is not None and not p.params
+        a, b = (da.from_array(v, -1) for v in (x, y)) if estimates else (xs, ys)
+        theirs = partial(da.blockwise, p.their_cdist, "ij", a, "ia", b, "jb", concatenate=True)
         return (
             lambda: our_dask.cdist(xs, ys, **options).compute(),
             lambda: theirs(meta=np.empty((0, 0))).compute(),

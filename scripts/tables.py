@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import fastmetric as fm
 from bench import report
@@ -39,13 +40,21 @@ def _metric(definition: Definition) -> tuple[str, ...]:
     )
 
 
+def _machines(title: str, run: dict[str, Any]) -> Iterator[str]:
+    """A line for the run; or one for each group of its parts, if they were saved apart."""
+    labels = run["machines"]
+    for machine in dict.fromkeys(labels.values()):
+        names = [name for name in labels if labels[name] == machine]
+        yield f"- {', '.join([title, *names] if len(names) < len(labels) else [title])}: {machine}."
+
+
 def parts() -> Iterator[tuple[str, str]]:
     headings = "name", "formula", "parameters", "range", "△", "aliases"
     for kind in {definition.kind for definition in fm.list_metrics()}:
         yield kind, markdown(headings, *(_metric(d) for d in fm.list_metrics() if d.kind == kind))
     results = json.loads(RESULTS.read_text("utf-8"))
     narrow, wide = results[report.NARROW], results[report.WIDE]
-    yield "machines", f"- AVX2: {narrow['machine']}.\n- AVX-512: {wide['machine']}."
+    yield "machines", "\n".join([*_machines("AVX2", narrow), *_machines("AVX-512", wide)])
     yield "scoreboard", markdown(*report.published(results))
     yield "headlines", markdown(*report.headlines(results))
     yield "limits_avx512", markdown(*wide["limits"])

@@ -11,6 +11,8 @@ from fastmetric.types import Array
 
 BLOCK_ELEMENTS = 1 << 16
 """The size of a formula's temporaries, which keeps them in cache."""
+SHORT_ROW = 0
+"""No rows are short enough to get a lane each."""
 NOWHERE = np.iinfo(np.int64).max
 
 

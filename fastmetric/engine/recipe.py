@@ -32,8 +32,10 @@ class Recipe(NamedTuple):
     """The power of the differences; for a plain sum, its degree of homogeneity."""
     factor: float = 1.0
     floor: float = 0.0
-    """The least value of a ratio, or the least sum of powers that is trusted."""
     ceiling: float = math.inf
+    """The range of a ratio."""
+    least_sum: float = 0.0
+    """Of powers, for each unit of weight. A smaller one takes the careful path."""
     weights: Array | None = None
     scales: Array | None = None
     whitener: Array | None = None

@@ -7,9 +7,11 @@ import numpy as np
 from fastmetric.groups.gaussians import Gaussians
 from fastmetric.groups.members import Grouping
 from fastmetric.groups.methods import Method
-from fastmetric.groups.reductions import Run, own_sums
+from fastmetric.groups.reductions import Reduction, Run, own_sums
 from fastmetric.groups.rules import Parts, job_for
 from fastmetric.metrics.metric import MetricLike, as_metric
+from fastmetric.metrics.registry import lookup
+from fastmetric.outputs.quick import small_matrix
 from fastmetric.outputs.results import allocate, check_memory
 from fastmetric.types import Array
 
@@ -118,6 +120,13 @@ def distances_to_groups(
     >>> distances_to_groups([[2]], [[0], [1], [5]], ["a", "a", "b"], "nearest").values
     array([[1., 3.]])
     """
+    plain = k is threads is None and not progress and method in ("average", "nearest", "farthest")
+    if plain and (small := small_matrix(X, Q, metric, params)) is not None:
+        groups = Grouping.by_labels(labels, len(small))
+        reduction = Reduction.of_method(method, 1, lookup(str(metric)).similarity, groups)
+        return GroupDistances(
+            np.ascontiguousarray(reduction.of_matrix(small, groups)), groups.names
+        )
     chosen, run = Method(method, metric, k, params, "queries"), Run(threads, progress)
     x, queries = chosen.metric.read(X, Q, ("X", "Q"))
     groups = Grouping.by_labels(labels, x.shape[0])
@@ -159,7 +168,7 @@ def silhouette(
     given = Grouping.by_labels(labels, n := x.shape[0])
     if len(given.names) < 2:
         raise ValueError(f"a silhouette needs two groups, but all rows are in {given.describe(0)}")
-    rows, groups = given.sort(x, order := given.order())
+    rows, groups, order = given.sort(x)
     job = job_for(chosen.frozen([x]).for_columns(order, n), rows, rows)
     selves, values, result = np.empty((3, n))
     job.run_paired(job.kernels.Store(selves[None]), threads, False)  # not 0 for every metric

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -32,8 +34,6 @@ STACK = 1 << 16
 """The elements of a stack of small matrices, which keeps it in cache."""
 FEW_FEATURES = 64
 """Up to this many, factoring a matrix in each lane beats LAPACK."""
-SHORT_ROW = 24
-"""Up to this many, whitening a point in each lane beats BLAS."""
 WELL_CONDITIONED = 1e-3
 """The least eigenvalue of a correlation matrix whose rounding still leaves 13 digits."""
 
@@ -56,7 +56,7 @@ class Gaussians:
     """Means and covariances, in a unit per feature that keeps their products in range.
 
     A mean is ``origins + offsets``, so that a large common offset costs its differences no digits.
-    `root(g)` gives R with ``R' R`` a covariance, more exactly than the covariance itself does.
+    `roots(mask)` gives for those groups R with ``R' R`` the covariance, and more exactly than it.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class Gaussians:
         moments: tuple[Array, Array, Array],
         units: Array,
         weights: Array,
-        root: Callable[[int], Array],
+        roots: Callable[[Array], Iterator[Array]],
     ) -> None:
         self.method, self.s, self.names, self.units, self.weights = method, s, names, units, weights
         self.origins, self.offsets, covariances = moments
@@ -84,8 +84,7 @@ class Gaussians:
             and _least_eigenvalue(self.covariances + identity).min() > WELL_CONDITIONED
         ):
             self.roots = np.zeros_like(self.covariances)
-            for group in np.flatnonzero(self.defined):
-                own = root(int(group))
+            for group, own in zip(np.flatnonzero(self.defined), roots(self.defined)):
                 self.roots[group, : len(own)] = own
 
     @classmethod
@@ -93,7 +92,7 @@ class Gaussians:
         """From the groups of each operand in turn."""
         if (p := given[0][0].shape[1]) == 0:
             raise ValueError(f"the method {method!r} needs at least one feature")
-        parts = [groups.sort(x, groups.order()) for x, groups in given]
+        parts = [groups.sort(x)[:2] for x, groups in given]
         units = np.ones(p)
         if method != "euclid_mahalanobis":
             sample = [v for x, groups in parts for v in (x[groups.ends - 1], x[:64])]
@@ -106,15 +105,14 @@ class Gaussians:
         found = [group_covariances(*part, *centre) for part, centre in zip(parts, centres)]
         offsets[~np.isfinite(origins)] = np.nan
         moments = origins, offsets, found[0] if len(found) == 1 else np.vstack(found)
-        members = [(x, own) for x, groups in parts for own in groups.slices()]
 
-        def root(group: int) -> Array:
-            x, own = members[group]
-            return spread.covariance_root([x[own]])[1]
+        def roots(wanted: Array) -> Iterator[Array]:
+            members = ((x, own) for x, groups in parts for own in groups.slices())
+            return (spread.covariance_root([x[own]])[1] for x, own in compress(members, wanted))
 
         names = [groups.describe(g) for _, groups in parts for g in range(len(groups.sizes))]
         degrees = np.concatenate([groups.sizes - 1 for _, groups in parts])
-        return cls(method, s, names, moments, units, degrees, root)
+        return cls(method, s, names, moments, units, degrees, roots)
 
     def _singular(self, covariances: Array) -> Array:
         return _least_eigenvalue(covariances) <= 8 * len(self.units) * spread.EPSILON
@@ -148,7 +146,7 @@ class Gaussians:
         """The squared whitened distance from each point, plus its offset, to each mean."""
         whiteners, (n, p) = np.ascontiguousarray(self.whiten().mT), points.shape
         out = np.empty((len(whiteners), n))
-        in_lanes = p <= SHORT_ROW and points.dtype == self.origins.dtype == float
+        in_lanes = p <= backends.kernels.SHORT_ROW and points.dtype == self.origins.dtype == float
         kernels = backends.kernels if in_lanes else fallback
 
         def work(first: int, last: int) -> None:
@@ -291,5 +289,5 @@ def gaussian_distance(
     moments = origins, np.where(np.isfinite(origins), 0, math.nan), covariances
     subjects, s = ("the first Gaussian", "the second Gaussian"), checked_s(method, params)
     units = np.ones(len(means[0]))
-    both = Gaussians(method, s, subjects, moments, units, np.ones(2), roots.__getitem__)
+    both = Gaussians(method, s, subjects, moments, units, np.ones(2), partial(compress, roots))
     return float(both.from_groups(both, Run(1))[0, 1])

@@ -86,13 +86,13 @@ class Grouping(NamedTuple):
             return slice(None)
         return np.argsort(self.codes.astype(np.min_scalar_type(len(self.names))), kind="stable")
 
-    def sort(self, rows: Operand, order: Any) -> tuple[Operand, Grouping]:
-        """The rows and their groups in the `order`."""
-        if isinstance(order, slice):
-            return rows, self
+    def sort(self, rows: Operand) -> tuple[Operand, Grouping, Any]:
+        """The rows and their groups in the `order`, and that index."""
+        if isinstance(order := self.order(), slice):
+            return rows, self, order
         moved: Operand
         if type(rows) is np.ndarray and rows.flags.c_contiguous:
             moved = rows.take(order, axis=0)  # much faster than indexing, on short rows
         else:
             moved = Reordered(rows, order) if isinstance(rows, np.memmap) else rows[order]
-        return moved, self._replace(codes=self.codes.take(order))
+        return moved, self._replace(codes=self.codes.take(order)), order

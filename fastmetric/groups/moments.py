@@ -37,10 +37,10 @@ def group_means(x: Operand, groups: Grouping, skip_gaps: bool = False) -> tuple[
     return means, np.where(np.isfinite(missed), missed, 0).astype(float)
 
 
-def _pieces(groups: Grouping, rows: int) -> Iterator[slice]:
+def _pieces(groups: Grouping, slices: list[slice], rows: int) -> Iterator[slice]:
     """Runs of sorted rows. A group is cut from its own start, so equal groups give equal sums."""
     cuts = {*(groups.ends - groups.sizes)[groups.codes[::rows]].tolist(), len(groups.codes)}
-    for own in groups.slices():
+    for own in slices:
         cuts.update(range(own.start + rows, own.stop, rows))
     return itertools.starmap(slice, itertools.pairwise(sorted(cuts)))
 
@@ -53,7 +53,7 @@ def group_covariances(x: Operand, groups: Grouping, means: Array, missed: Array)
     kernels = backends.kernels if wide is np.float64 else fallback
     own = groups.slices()
     with np.errstate(invalid="ignore", over="ignore"):
-        for rows in _pieces(groups, max(1024, PIECE // x.shape[1])):
+        for rows in _pieces(groups, own, max(1024, PIECE // x.shape[1])):
             codes, block = groups.codes[rows], np.require(x[rows], wide, ["C", "A", "E"])
             gaps = kernels.centre_by_group(block, codes, means, missed)
             for group in range(codes[0], codes[-1] + 1):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastmetric.engine import backends
 from fastmetric.engine.job import ALL, Job, spans
 from fastmetric.engine.progress import progress_bar
 from fastmetric.groups.members import Grouping
@@ -44,6 +45,13 @@ class Reduction(NamedTuple):
         long = len(groups.codes) > PLAIN_TERMS and groups.sizes.max() > PLAIN_TERMS
         return cls("sum", 1.0, 2 if long else 1)
 
+    @classmethod
+    def of_method(cls, method: str, k: int, similarity: bool, groups: Grouping) -> Reduction:
+        if method == "average":
+            return cls.sum_of(groups)
+        sign = 1 if ("nearest" in method) != similarity else -1
+        return cls("best", sign, min(k, int(groups.sizes.max())) if k > 1 else 1)
+
     def start(self, groups: int, queries: int) -> Array:
         """The state before any value."""
         state = np.empty((groups, self.depth, queries))
@@ -59,6 +67,22 @@ class Reduction(NamedTuple):
         if self.how == "soft":
             return np.asarray(first - np.log(second))
         return np.asarray(np.add(first, second, out=first, where=np.isfinite(second)))
+
+    def by_query(self, finished: Array, sizes: Array) -> Array:
+        """The matrix (query, group) of the means, or of the sums of the best values."""
+        if self.how == "sum":
+            return np.asarray(finished[:, 0].T / sizes)
+        if self.how == "soft":
+            return np.asarray(finished[:, 0].T + np.log(sizes))
+        # NumPy adds 8 or more terms pairwise only if they are adjacent, as they are for one query.
+        sums = finished.sum(axis=1) if self.depth < 8 else finished.mT.copy().sum(axis=2)
+        return np.asarray(self.sign * sums + 0).T
+
+    def of_matrix(self, values: Array, groups: Grouping) -> Array:
+        """`by_query`, from the whole matrix (member, query)."""
+        state = self.start(len(groups.sizes), values.shape[1])
+        backends.kernels.Reduce(self.how, self.sign, groups.codes, state).take(values, 0)
+        return self.by_query(self.finish(state), groups.sizes)
 
 
 def reduce_rows(job: Job, groups: Grouping, reduction: Reduction, run: Run, flipped: bool) -> Array:

@@ -47,18 +47,11 @@ class Linkage:
         self.method, self.k, self.metric, self.rows, self.groups = method, k, metric, x, groups
 
     def _sorted(self) -> Linkage:
-        if isinstance(order := self.groups.order(), slice):
+        rows, groups, order = self.groups.sort(self.rows)
+        if groups is self.groups:
             return self
         metric = self.metric.for_columns(order, self.rows.shape[0])
-        return Linkage(self.method, self.k, metric, *self.groups.sort(self.rows, order))
-
-    def _reduction(self, metric: Metric) -> Reduction:
-        if self.method == "average":
-            return Reduction.sum_of(self.groups)
-        sign = 1 if ("nearest" in self.method) != metric.similarity else -1
-        return Reduction(
-            "best", sign, min(self.k, int(self.groups.sizes.max())) if self.k > 1 else 1
-        )
+        return Linkage(self.method, self.k, metric, rows, groups)
 
     def _too_few(self, count: int, subject: str) -> ValueError:
         return ValueError(f"k is {self.k}, but there are only {count} distances {subject}; lower k")
@@ -69,20 +62,14 @@ class Linkage:
             raise self._too_few(sizes.min(), f"to {self.groups.describe(sizes.argmin())}")
         own = self._sorted() if queries.shape[0] >= SORTING_PAYS or self.k > DEEPEST else self
         metric = own.metric.in_logarithms() if logarithms else own.metric
-        reduction = self._reduction(metric)
+        reduction = Reduction.of_method(self.method, self.k, metric.similarity, self.groups)
         if logarithms and reduction.how == "sum":
             reduction = Reduction("soft", 1, 2)
         for rows, values in slabs(job_for(metric, queries, own.rows), own.groups, reduction, run):
-            if reduction.how == "soft":
-                yield rows, values[:, 0].T + np.log(sizes)
-            elif reduction.how == "sum":
-                yield rows, values[:, 0].T / sizes
-            elif logarithms:
+            if logarithms and reduction.how == "best":
                 yield rows, -np.logaddexp.reduce(-reduction.sign * values, axis=1).T
-            elif reduction.depth < 8:
-                yield rows, (reduction.sign * values.sum(axis=1) + 0).T
-            else:  # NumPy adds 8 or more terms pairwise only if they are adjacent, as for one query
-                yield rows, (reduction.sign * np.ascontiguousarray(values.mT).sum(axis=2) + 0).T
+            else:
+                yield rows, reduction.by_query(values, sizes)
 
     def from_groups(self, other: Linkage, run: Run) -> Array:
         first, second = other.groups, self.groups
@@ -107,7 +94,7 @@ class Linkage:
             if not mirrored:
                 back = pooled(slabs(job, first, least, run, False), second, len(there), greatest)
             return np.asarray(0 - np.minimum(there, back.T))
-        reduction = self._reduction(self.metric)
+        reduction = Reduction.of_method(self.method, self.k, self.metric.similarity, second)
         if mirrored:
             parts = lower_slabs(job, second, reduction, run, own=self.metric.similarity)
         else:
@@ -156,12 +143,16 @@ class Templates:
             gaps += 0 if theirs is None else theirs[rows][i]
             values[i, j] = self._of_gaps(gaps if self.missed is None else gaps - self.missed[j])
 
+    def _to_ward(self, values: Array, sizes: Array) -> None:
+        for some in spans(len(values), PIECE // len(self.sizes) + 1):
+            piece = np.square(values[some], out=values[some])
+            piece /= 1 / self.sizes + 1 / sizes[some, None]
+
     def _parts(self, x: Operand, other: Templates | None, run: Run, metric: Metric) -> Parts:
         for rows, values in matrix_parts(job_for(metric, x, self.rows), PART_BYTES, *run):
             self._refine(values, x, other, rows)
-            for some in spans(len(values), PIECE // len(self.sizes) + 1) if self.ward else ():
-                shares = 1 if other is None else 1 / other.sizes[rows][some, None]
-                values[some] = values[some] ** 2 / (1 / self.sizes + shares)
+            if self.ward:
+                self._to_ward(values, np.ones(len(values)) if other is None else other.sizes[rows])
             values[:, self.undefined] = np.nan
             yield rows, values
 
@@ -178,7 +169,7 @@ class Templates:
 
 def _medoids(metric: Metric, x: Operand, given: Grouping, run: Run) -> tuple[Array, Array]:
     """The row of each group that is nearest in total to the group, and whether NaN hides it."""
-    rows, groups = given.sort(x, order := given.order())
+    rows, groups, order = given.sort(x)
     order = np.arange(x.shape[0])[order]
     job = job_for(metric.for_columns(order, x.shape[0]), rows, rows)
     totals, ends = np.empty(len(order)), groups.ends

@@ -114,10 +114,9 @@ def seeks_codes(uses: int, missing: Any) -> bool:
 
 
 def _coding(
-    operands: Sequence[Operand], uses: int, absent: bool, missing: Any
+    operands: Sequence[Operand], uses: int, absent: bool, missing: Any, plain: bool
 ) -> codes.Coding | None:
-    """None for symbols that are best compared as they are."""
-    plain = missing is None and all(map(holds_exactly, operands))
+    """None for symbols that are best compared as they are, which `plain` ones can be."""
     sparse = not absent and any(isinstance(v, Sparse) for v in operands)
     if plain and (sparse or not seeks_codes(uses, missing)):
         return None
@@ -134,11 +133,11 @@ def _layout(
     operands: Sequence[Operand], uses: int, absent: bool, missing: Any, w: Array | None
 ) -> Layout:
     features = operands[0].shape[1]
+    plain = missing is None and all(map(holds_exactly, operands))
     if w is not None:
-        plain = missing is None and all(map(holds_exactly, operands))
         coding = None if plain else codes.by_table(operands, missing)
         return _on_numbers(features, coding, w, missing is not None)
-    if (coding := _coding(operands, uses, absent, missing)) is not None:
+    if (coding := _coding(operands, uses, absent, missing, plain)) is not None:
         return _on_planes(features, coding, absent)
     return _with_absent(features) if absent else _on_numbers(features, None, None, False)
 

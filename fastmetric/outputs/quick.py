@@ -30,12 +30,12 @@ def quick_plan(name: str, features: int, dtype: np.dtype[Any], /, **keys: Any) -
         key: np.frombuffer(value[0]).reshape(value[1]) if type(value) is tuple else value
         for key, value in keys.items()
     }
-    row = np.zeros((1, features), dtype)
+    none = np.empty((0, features), dtype)
     try:
         metric = Metric(name, **params)
         if _looks_at_rows(metric, bool(params)) or not metric.symmetric:
             return None
-        job = plan(metric, row, row, None, (row,))
+        job = plan(metric, none, none, None, (none,))
     except TypeError, ValueError:
         return None  # the full path reports it
     if job.recipe is None or job.dtype != FLOAT64:

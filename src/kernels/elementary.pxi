@@ -3,9 +3,11 @@
 cdef enum:
     EXP_TERMS = 14     # |t| <= 1/2
     LOG_TERMS = 10     # |s| <= 0.172
-    POWER_TERMS = 16   # fitted to each power, by the recipe
     SINE_TERMS = 11    # |x| <= pi/2
     ARCSINE_TERMS = 24  # |x| <= 1/2
+
+cpdef enum:
+    POWER_TERMS = 16  # fitted to each power, by the recipe
 
 cdef double EXP_SERIES[EXP_TERMS]
 cdef double LOG_SERIES[LOG_TERMS]

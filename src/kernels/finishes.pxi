@@ -88,7 +88,7 @@ cdef inline f64v finish_double(
     """The finishes that need logarithms or trigonometry, which exist in float64 only."""
     cdef f64v half = splat_f64(0.5), value
     if finish == POWER_ROOT:
-        doubt[0] = unsafe(a) | where(a < splat_f64(recipe.floor * recipe.total))
+        doubt[0] = unsafe(a) | where(a < splat_f64(recipe.least_sum * recipe.total))
         if recipe.weights != NULL:  # a weight of 0 may have met a power that overflowed
             doubt[0] |= where(a != a)
         return vpow(a, splat_f64(1 / recipe.power))

@@ -50,7 +50,7 @@ cdef class Kernel:
         r.length = r.passes[0].length
         r.power, r.factor, r.floor = source.power, source.factor, source.floor
         r.ceiling, r.cutoff, r.height = source.ceiling, source.cutoff, source.height
-        r.similarity, r.planes = source.similarity, source.planes
+        r.similarity, r.planes, r.least_sum = source.similarity, source.planes, source.least_sum
         r.total, r.sparse = source.bits or r.length, source.sparse
         r.of_bits = source.bits and r.preparation != AS_GIVEN
         if source.above is not None:

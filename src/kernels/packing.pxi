@@ -2,7 +2,7 @@
 #
 #     panel[k * TILE_VECTORS + v] = feature k of its rows v * lanes ... v * lanes + lanes - 1
 
-cdef enum:
+cpdef enum:
     SHORT_ROW = 24    # up to this width, rows are prepared and paired with a lane for each
     ACROSS_ROOM = 48  # the vectors that such rows fill once prepared, in whole squares
 

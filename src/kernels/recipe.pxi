@@ -111,7 +111,7 @@ cdef struct Recipe:
     double* table                # for TABLED_POWER: see elementary.pxi
     Index anchor                 # the feature of greatest weight
     int planes
-    double power, factor, floor, ceiling
+    double power, factor, floor, ceiling, least_sum
     double total                 # of the weights, or the number of features
     double above[6]              # the forms of COUNT and RATIO: see tallies.pxi
     double below[6]

@@ -120,3 +120,19 @@ def test_whitened_rows_are_centred_as_on_the_full_path(offset, compiled):
     for first, second in (x, y), (y, x):
         expected = fm.cdist(first, second, fm.Metric("mahalanobis", **given))
         assert_same(fm.cdist(first, second, "mahalanobis", **given), expected)
+
+
+@pytest.mark.parametrize("method", ["average", "nearest", "farthest"])
+@pytest.mark.parametrize("name", ["euclidean", "cosine_similarity", "dot_similarity"])
+@pytest.mark.parametrize(("queries", "members"), [(1, 9), (9, 1), (130, 40), (2, 2500)])
+def test_tiny_groups_give_what_the_full_path_gives(method, name, queries, members, compiled):
+    rng = np.random.default_rng(members)
+    q, x = rng.normal(size=(queries, 3)), rng.normal(size=(members, 3))
+    q[1:2], x[5:6], x[0] = np.nan, np.nan, 0
+    labels = np.array(["b", "c", "b", "a"] * members)[:members]
+    found = fm.distances_to_groups(q, x, labels, method, name)
+    for ours, theirs in zip(found, fm.distances_to_groups(q, x, labels, method, name, threads=1)):
+        assert_same(ours, theirs)
+    assert found.values.flags.c_contiguous
+    with pytest.raises(ValueError, match="labels has 0 entries"):
+        fm.distances_to_groups(q, x, labels[:0], method, name)
