@@ -40,6 +40,7 @@ cdef inline Format format_of(object values, int wanted) noexcept:
 
 
 cdef inline bint by_columns(Rows* rows, Format given) noexcept nogil:
+    """Such rows are best taken many at a time, which makes long runs of each column."""
     return rows.count > 1 and 0 < rows.stride < given.step
 
 

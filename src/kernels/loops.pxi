@@ -192,7 +192,9 @@ cdef int run_paired(Recipe* recipe, Cell* cell, Lanes* kind) noexcept nogil:
     if recipe.sparse:
         size_sparse(&w, recipe, cell)
     w.rows, w.panel_stride = 1, 0
-    w.columns = min(256, cell.x.count, BLOCK_BYTES // (2 * w.longest * size + 1) + 1)
+    cdef bint tall = by_columns(&cell.x, cell.x_format) or by_columns(&cell.y, cell.y_format)
+    cdef Index room = PANEL_BYTES if tall else BLOCK_BYTES
+    w.columns = min(256, cell.x.count, room // (2 * w.longest * size + 1) + 1)
     cdef Index batch = w.columns
     w.columns = round_up(batch, lanes(kind))
     cdef void* memory = allocate(&w, recipe, cell, w.columns)
