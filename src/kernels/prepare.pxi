@@ -68,10 +68,12 @@ cdef inline Real feature(Real* x, Index k, bint across) noexcept nogil:
 
 
 cdef inline void affine(Real* x, Index span, Real factor, Real shift, Real* out) noexcept nogil:
-    cdef Index k = 0
-    while k < span:
+    cdef Index whole = span // lanes(x), k
+    for k in range(whole):
+        out[k] = x[k] * factor - shift
+    k = whole * lanes(x)
+    if k < span:
         store(out, k, span, load(x, k, span) * factor - shift)
-        k += lanes(x)
 
 
 cdef inline Real scale_for(Real size) noexcept nogil:
