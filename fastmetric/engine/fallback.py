@@ -263,9 +263,8 @@ def column_moments(blocks: Callable[[], Iterable[Array]], features: int) -> Arra
         shift += (mean - shift) * share
         count += size
     mean = origins + shift
-    return np.vstack(
-        [count, low, high, [mean, (origins - mean) + shift, np.sqrt(squares)] / scales]
-    )
+    scaled = mean, (origins - mean) + shift, np.sqrt(squares)
+    return np.vstack([count, low, high, scaled / scales])
 
 
 def pack_bits(rows: Array, mask: int, words: Array) -> None:

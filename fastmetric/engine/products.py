@@ -17,6 +17,4 @@ def _kernel(kernels: ModuleType, features: int) -> Any:
 def products(x: Array, y: Array, out: Array) -> None:
     """Write ``x @ y.T`` into float64 rows, on the calling thread of a compiled back end."""
     kernel, sink = _kernel(backends.kernels, x.shape[1]), backends.kernels.Store(out)
-    kernel.run(
-        kernel.convert(x, True), kernel.convert(y, True), 0, 0, False, sink, None, bytearray(1)
-    )
+    kernel.run(kernel.convert(x), kernel.convert(y), 0, 0, False, sink, None, bytearray(1))

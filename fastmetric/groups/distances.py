@@ -124,9 +124,7 @@ def distances_to_groups(
     if plain and (small := small_matrix(X, Q, metric, params)) is not None:
         groups = Grouping.by_labels(labels, len(small))
         reduction = Reduction.of_method(method, 1, lookup(str(metric)).similarity, groups)
-        return GroupDistances(
-            np.ascontiguousarray(reduction.of_matrix(small, groups)), groups.names
-        )
+        return GroupDistances(reduction.of_matrix(small, groups), groups.names)
     chosen, run = Method(method, metric, k, params, "queries"), Run(threads, progress)
     x, queries = chosen.metric.read(X, Q, ("X", "Q"))
     groups = Grouping.by_labels(labels, x.shape[0])

@@ -82,7 +82,7 @@ class Reduction(NamedTuple):
         """`by_query`, from the whole matrix (member, query)."""
         state = self.start(len(groups.sizes), values.shape[1])
         backends.kernels.Reduce(self.how, self.sign, groups.codes, state).take(values, 0)
-        return self.by_query(self.finish(state), groups.sizes)
+        return np.ascontiguousarray(self.by_query(self.finish(state), groups.sizes))
 
 
 def reduce_rows(job: Job, groups: Grouping, reduction: Reduction, run: Run, flipped: bool) -> Array:

@@ -11,7 +11,7 @@ from fastmetric.engine.products import products
 from fastmetric.engine.recipe import Recipe, two_steps, whole_row
 from fastmetric.metrics import spread
 from fastmetric.metrics.arithmetic import in_common_unit, length, peak, ratio, total, unit
-from fastmetric.metrics.bitwise import APART, from_counts, from_fraction, unweighted
+from fastmetric.metrics.bitwise import APART, from_counts, from_fraction, in_range, unweighted
 from fastmetric.metrics.powers import power_sum
 from fastmetric.metrics.registry import metric
 from fastmetric.operands.arrays import row_blocks
@@ -161,6 +161,8 @@ def _whitened(features: int, whitener: Array, centre: Array | None) -> Recipe:
 
 def _whitening(operands: Sequence[Operand], mean: Array | None, whitener: Array) -> dict[str, Any]:
     centre = spread.far_centre(operands[-1], whitener) if mean is None else mean.astype(float)
+    if centre is not None and (np.abs(centre) > 1e290).any():  # subtracting it could overflow
+        centre = None
     return {"whitener": np.ascontiguousarray(whitener), "centre": centre}
 
 
@@ -228,6 +230,7 @@ def canberra(x: Array, y: Array, w: Array | None = None) -> Array:
 def _braycurtis(features: int, w: Array | None) -> Recipe:
     """On few features, a row's total costs a single query more than the second step does."""
     how = "MASS" if features > 16 else "AS_GIVEN"
+    w = None if w is None else in_range(w)
     return two_steps(features, "ABSOLUTE", "ABSOLUTE_SUM", "QUOTIENT", preparation=how, weights=w)
 
 

@@ -73,9 +73,8 @@ def within(
     """
     plain = dtype is max_pairs is threads is None and not progress
     if plain and (small := small_matrix(X, Y, metric, params)) is not None:
-        bound = _in_result_type(
-            threshold, small.dtype, similarity := lookup(str(metric)).similarity
-        )
+        similarity = lookup(str(metric)).similarity
+        bound = _in_result_type(threshold, small.dtype, similarity)
         places = (small >= bound if similarity else small <= bound).ravel().nonzero()[0]
         return _at_places(places, small.take(places), small.shape, False)
     chosen = as_metric(metric, params)

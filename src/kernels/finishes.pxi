@@ -46,6 +46,8 @@ cdef inline Real finish_real(
         # Two masses add up to b, but round differently: rows that share nothing must give 1.
         b = choose((sx == zero) | (sy == zero), b, both)
         doubt[0] = where((a == infinity) | (b == infinity))
+        if recipe.weights != NULL:  # their products may have underflowed
+            doubt[0] |= unsafe(b)
         value = a / b
         return choose((sx != zero) & (sy != zero) & (value > like(&a, 1 - 5e-14)), one, value)
     if finish == COSINE:

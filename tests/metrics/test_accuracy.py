@@ -112,3 +112,26 @@ def test_a_given_covariance_on_many_rows_far_from_the_origin(compiled):
 @pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
 def test_the_spread_of_wide_integers(backend, metric):
     assert fm.pdist(2**60 + np.arange(3)[:, None], metric) == pytest.approx([1, 2, 1], 1e-14)
+
+
+@pytest.mark.parametrize("rows", [3, 80])
+@pytest.mark.parametrize("scale", [1e-6, 1, 100])
+def test_mahalanobis_where_differences_overflow(rows, scale, compiled):
+    rng = np.random.default_rng(rows)
+    x, root = rng.uniform(-1, 1, (rows, 4)), rng.normal(size=(4, 4))
+    given = {"VI": (root @ root.T + np.eye(4)) * scale}
+    with np.errstate(over="ignore"):
+        expected = fm.reference.cdist(x, x, "mahalanobis", **given) * 2.0**1023
+    found = fm.cdist(x * 2.0**1023, metric="mahalanobis", **given)
+    np.testing.assert_allclose(found, expected, 1e-12)
+
+
+@pytest.mark.parametrize("features", [4, 40])
+@pytest.mark.parametrize(("size", "weight"), [(-1060, 0), (-1000, -130), (-600, -500), (990, 100)])
+def test_weighted_braycurtis_in_any_units(features, size, weight, compiled):
+    rng = np.random.default_rng(features)
+    x, w = rng.integers(100, size=(6, features)).astype(float), rng.random(features)
+    x[4:] = 0
+    expected = fm.reference.cdist(x, x, "braycurtis", w=w)
+    found = fm.cdist(x * 2.0**size, metric="braycurtis", w=w * 2.0**weight)
+    np.testing.assert_allclose(found, expected, 0, 1e-13)
