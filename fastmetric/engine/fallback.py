@@ -263,7 +263,7 @@ def column_moments(blocks: Callable[[], Iterable[Array]], features: int) -> Arra
         shift += (mean - shift) * share
         count += size
     mean = origins + shift
-    scaled = mean, (origins - mean) + shift, np.sqrt(squares)
+    scaled = mean, (origins - mean) + shift, np.sqrt(squares / np.maximum(count, 1))
     return np.vstack([count, low, high, scaled / scales])
 
 

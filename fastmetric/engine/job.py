@@ -57,7 +57,7 @@ class Job(NamedTuple):
             return self._replace(x=x, y=x)
         return self._replace(x=x, y=self.y if columns is ALL else self.y[columns])
 
-    def rows(self, block: Any, once: bool = True) -> Any:
+    def rows(self, block: Any, once: bool) -> Any:
         """A block of an operand in a form that the kernel reads, `once` or many times."""
         convert = self.recipe and self.recipe.convert
         return self.kernel.convert(convert(block) if convert else block, once)
@@ -96,8 +96,8 @@ class Job(NamedTuple):
             x, y, n, m, sinks = y, x, m, n, (None, sink)
         stop = bytearray(1)
         if cost < workers.THREADS_PAY and not progress:
-            xs = self.rows(x)
-            self.kernel.run(xs, xs if y is x else self.rows(y), 0, 0, triangle, *sinks, stop)
+            xs = self.rows(x, True)
+            self.kernel.run(xs, xs if y is x else self.rows(y, True), 0, 0, triangle, *sinks, stop)
             return
 
         once = n <= grid.TALL  # too few rows to repay a converted copy of Y
@@ -126,13 +126,13 @@ class Job(NamedTuple):
         cost = n * (8 * self.pair_cost + self.row_bytes / 8)
         threads = thread_count(threads, 0 if self.inline else cost)
         if cost < workers.THREADS_PAY and not progress:
-            self.kernel.run_paired(self.rows(self.x), self.rows(self.y), 0, sink)
+            self.kernel.run_paired(self.rows(self.x, True), self.rows(self.y, True), 0, sink)
             return
         step = max(1, min(-(-n // (4 * threads)), BLOCK_BYTES // self.row_bytes))
 
         def work(first: int) -> None:
-            rows = slice(first, first + step)
-            self.kernel.run_paired(self.rows(self.x[rows]), self.rows(self.y[rows]), first, sink)
+            xs, ys = (self.rows(v[first : first + step], True) for v in (self.x, self.y))
+            self.kernel.run_paired(xs, ys, first, sink)
             advance(min(step, n - first))
 
         with progress_bar(progress, n) as advance:
@@ -161,7 +161,7 @@ class Job(NamedTuple):
 
         threads = thread_count(threads, 0 if self.inline else cost)
         if cost < workers.THREADS_PAY and not progress:
-            return feed(self.rows(x), self.rows(y), 0, 0)
+            return feed(self.rows(x, True), self.rows(y, True), 0, 0)
         wide = max(512, int(2 * grid.SHORTEST * m / cost))
         width = min(wide, self.block_rows(), 32 * -(-m // (32 * (4 * threads - 3))))
         height = min(self.block_rows(), int(grid.LONGEST / width / self.pair_cost) + 1)

@@ -15,6 +15,9 @@ from fastmetric.outputs.quick import small_matrix
 from fastmetric.outputs.results import allocate, check_memory
 from fastmetric.types import Array
 
+ONE_NUMBER = ("average", "nearest", "farthest")
+"""The methods that reduce a query's values for a group as they come."""
+
 
 class GroupDistances(NamedTuple):
     """Values with a column for each group, and the groups' labels in sorted order."""
@@ -120,7 +123,7 @@ def distances_to_groups(
     >>> distances_to_groups([[2]], [[0], [1], [5]], ["a", "a", "b"], "nearest").values
     array([[1., 3.]])
     """
-    plain = k is threads is None and not progress and method in ("average", "nearest", "farthest")
+    plain = k is threads is None and not progress and str(method) in ONE_NUMBER
     if plain and (small := small_matrix(X, Q, metric, params)) is not None:
         groups = Grouping.by_labels(labels, len(small))
         reduction = Reduction.of_method(method, 1, lookup(str(metric)).similarity, groups)

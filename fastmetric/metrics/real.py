@@ -128,7 +128,7 @@ def _fit_variances(operands: Sequence[Operand], V: Array | None) -> dict[str, An
         return {"scales": 1 / np.sqrt(V)}
     columns = spread.column_statistics(operands)
     deviation = np.where(columns.deviation, columns.deviation, np.inf)
-    return {"scales": np.sqrt(np.abs(columns.size - 1)) / deviation}
+    return {"scales": np.sqrt(1 - 1 / np.maximum(columns.size, 1)) / deviation}
 
 
 @metric(

@@ -24,7 +24,7 @@ class Columns(NamedTuple):
     missed: Array
     """What rounding the mean has lost, which matters far from the origin."""
     deviation: Array
-    """The root of the sum of squared deviations: exactly 0 for a constant column."""
+    """The root of the mean squared deviation: exactly 0 for a constant column."""
 
 
 def _blocks(operands: Sequence[Operand], whole_rows: bool, base: Array | None) -> Iterator[Array]:
@@ -104,8 +104,8 @@ def whiten_rows(operands: Sequence[Operand], subject: str) -> tuple[Array, Array
     for block in centred:
         block /= columns.deviation
         correlation += block.T @ block
-    scales = np.sqrt(columns.size - 1) / columns.deviation
-    return columns.mean, whiten_correlation(correlation, subject) * scales
+    scales = np.sqrt(1 - 1 / columns.size) / columns.deviation
+    return columns.mean, whiten_correlation(correlation / columns.size, subject) * scales
 
 
 def triangular(rows: Array) -> Array:

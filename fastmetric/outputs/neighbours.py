@@ -20,6 +20,8 @@ CANDIDATES = 1 << 19
 """The most neighbours that are sought at once, unless one triangle is to serve all rows."""
 FEW = 64
 """Up to this many candidates, ranking them all beats keeping a pile for each query."""
+MOST_RANKED = 32
+"""The greatest k that is ranked. It must not pass the kernels' ``SMALL_K``."""
 RANKED_VALUES = 100_000
 """They stay in cache. Rows of a power of two would all fall into the same sets of it."""
 
@@ -71,7 +73,7 @@ def _can_rank(x: Any, y: Any, k: Any) -> bool:
     """Whether ranking costs less than a plan would. A few queries pass over most candidates."""
     if not (type(x) is type(y) is np.ndarray and x.ndim == y.ndim == 2 and type(k) is int):
         return False
-    return 0 < k <= min(len(y), 32) and len(y) * (k if len(x) > 4 else 1) <= 1024
+    return 0 < k <= min(len(y), MOST_RANKED) and len(y) * (k if len(x) > 4 else 1) <= 1024
 
 
 def checked_k(k: Any, candidates: int) -> int:

@@ -51,7 +51,7 @@ def scale(X: Any, by: str, *, reference: Any = None, ddof: int = 1) -> Array:
         origin = columns.low if by == "minmax" else origin
     else:
         degrees = np.maximum(columns.size - whole_number("ddof", ddof, 0), 1)
-        divisor = half * columns.deviation / np.sqrt(degrees)
+        divisor = half * columns.deviation * np.sqrt(columns.size / degrees)
         origin, missed = (columns.mean, columns.missed) if by == "zscore" else (origin, missed)
     result = allocate(x.shape, np.dtype(np.float64), "scale fewer rows at a time, with reference=")
     for rows, block in numbered_blocks(x):

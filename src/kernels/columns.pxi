@@ -44,8 +44,9 @@ cdef int take_in(cnp.ndarray block, Moments* moments, bint ranges) except -1:
     cdef Rows rows = rows_of(block), chunk = rows
     cdef Index features = cnp.PyArray_DIM(block, 1), width = lanes(&moments.low), i, v
     with nogil:
-        for i in range(0, rows.count, 128):
-            chunk.data, chunk.count = rows.data + i * rows.stride, min(128, rows.count - i)
+        for i in range(round_up(rows.count, CHUNK) // CHUNK):
+            chunk.data = rows.data + i * CHUNK * rows.stride
+            chunk.count = min(<Index>CHUNK, rows.count - i * CHUNK)
             for v in range(round_up(features, width) // width):
                 if ranges:
                     widen_range(chunk, v * width, features, moments + v)
@@ -74,7 +75,7 @@ def column_moments(blocks, Index features):
         mean = origin + m[v].mean
         fields = [
             m[v].size, m[v].low, m[v].high, mean / scale, ((origin - mean) + m[v].mean) / scale,
-            vsqrt(m[v].squares) / scale,
+            vsqrt(m[v].squares / vmax(m[v].size, splat_f64(1))) / scale,
         ]
         for field in range(6):
             store(at(first, field * features), v * width, features, fields[field])

@@ -22,7 +22,8 @@ cdef cnp.ndarray quick_rows(tuple plan, cnp.ndarray given, bint once):
     cdef cnp.ndarray rows = given if plan[1] is None else plan[1](given)
     if rows is None:
         return None
-    if not (cnp.PyArray_ISINTEGER(rows) and cnp.PyArray_ITEMSIZE(rows) == 8):
+    cdef bint may_round = cnp.PyArray_ISINTEGER(rows) and cnp.PyArray_ITEMSIZE(rows) == 8
+    if not (may_round and kernel.recipe.lanes == F64):
         return kernel.readable(rows, once)
     rows = kernel.readable(rows, False)
     return rows if peak(<f64v*>cnp.PyArray_DATA(rows), cnp.PyArray_SIZE(rows)) < 2.0**53 else None

@@ -71,3 +71,10 @@ def test_scaling_extreme_columns(column):
 def test_an_infinite_side_breaks_the_triangle():
     found = fm.check_axioms([[0, 1, np.inf], [1, 0, 1], [np.inf, 1, 0]])
     assert (0, 1, 2) in found
+
+
+def test_a_spread_whose_sum_of_squares_has_no_root(backend):
+    x = np.tile([[1.0], [-1.0]], (50, 1))
+    np.testing.assert_allclose(fm.scale(x * 1e308, "zscore"), x * 0.99**0.5, 1e-14)
+    for name in "seuclidean", "mahalanobis":
+        np.testing.assert_allclose(fm.cdist(x * 4e307, metric=name)[0, :2], [0, 3.96**0.5], 1e-13)
