@@ -182,7 +182,8 @@ class Job(NamedTuple):
     def cost(self) -> float:
         """Roughly, in nanoseconds."""
         n, m = self.shape
-        return self.pair_cost * n * m + (n + m) * self.row_bytes / 16
+        given = getattr(self.x, "nbytes", 0) + getattr(self.y, "nbytes", 0)  # more, if it is packed
+        return self.pair_cost * n * m + max(given, (n + m) * self.row_bytes) / 16
 
     def block_rows(self) -> int:
         """The most rows of an operand in one cell."""
