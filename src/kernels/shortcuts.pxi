@@ -33,16 +33,17 @@ def crisp_words(cnp.ndarray rows not None):
     """Bytes as bits, or floats if all are 0 or 1. NaN and fractions are for the full path."""
     cdef cnp.ndarray numbers
     cdef Index count = cnp.PyArray_DIM(rows, 0), length = cnp.PyArray_DIM(rows, 1), k
-    cdef double value
-    cdef bint crisp = True
+    cdef double* values
+    cdef uint8_t* ones
+    cdef Index others = 0
     if cnp.PyArray_ITEMSIZE(rows) > 1:
         numbers = plain(rows, cnp.NPY_FLOAT64, 2)
         rows = matrix_of_type(count, length, cnp.NPY_UINT8)
+        values, ones = <double*>cnp.PyArray_DATA(numbers), <uint8_t*>cnp.PyArray_DATA(rows)
         for k in range(count * length):
-            value = (<double*>cnp.PyArray_DATA(numbers))[k]
-            cnp.PyArray_BYTES(rows)[k] = value == 1
-            crisp &= (value == 0) | (value == 1)
-    if not crisp:
+            ones[k] = values[k] == 1
+            others += (values[k] != 0) & (values[k] != 1)
+    if others:
         return None
     words = matrix_of_type(count, (length + 31) // 32, cnp.NPY_UINT32)
     pack_bits(rows, 255, words)
