@@ -3,12 +3,8 @@
 # A tile's lanes are output columns, from the panels of packing.pxi. No sum crosses lanes, and every
 # pair adds its features in the same order wherever it falls in a tile.
 
-cdef enum:
-    TALLEST = 6  # the rows of a tile
-
 cdef enum Layout:
     PANELS  # rows of X against panels of Y
-    STREAM  # one row of X against plain rows of Y, in streaming.pxi
     ALONG   # one pair of plain rows
     ACROSS  # a pair in each lane, from `gather`
 
@@ -16,8 +12,7 @@ cdef struct Sweep:
     Layout layout
     char* x
     Index x_stride, rows    # the stride in bytes
-    Index panel_stride, columns
-    Index y_stride, ahead   # of a STREAM, in bytes
+    Index panel_stride, vectors
     Index length, start     # features, and the place of the first among the weights
     void* sums
     Index sums_stride       # in vectors
@@ -25,16 +20,16 @@ cdef struct Sweep:
 
 
 cdef inline void tile(
-    Step step, int rows, int vectors, bint across, Recipe* recipe, Sweep* sweep, Lanes** x,
-    Lanes* y, Lanes* sums,
+    Step step, int rows, int vectors, bint across, Recipe* recipe, Sweep* sweep, char* x, Lanes* y,
+    Lanes* sums,
 ) noexcept nogil:
-    cdef Lanes acc[TALLEST][TILE_VECTORS]
+    cdef Lanes acc[6][TILE_VECTORS]
     cdef Lanes column[TILE_VECTORS]
     cdef Lanes value, w, s
     cdef Lanes* row
     cdef Lanes* weights = per_feature(<Lanes*>recipe.weights, sweep.start)
     cdef Lanes* scales = per_feature(<Lanes*>recipe.scales, sweep.start)
-    cdef Index length = sweep.length
+    cdef Index x_stride = sweep.x_stride, length = sweep.length
     cdef Index chunk = chunk_length(step, recipe.planes), k = 0, stop
     cdef bint resume = sweep.resume
     cdef bint opened = step == BYTE_DOT  # a chunk of X begins with its sum's first value
@@ -42,16 +37,17 @@ cdef inline void tile(
     while True:
         for r in range(rows):
             for v in range(vectors):
-                acc[r][v] = splat(x[r], k) if opened else like(y, 0)
+                acc[r][v] = splat(<Lanes*>(x + r * x_stride), k) if opened else like(y, 0)
         stop = min(k + chunk, length)
         k += opened
         if Lanes is f64v:
             while step == RELATIVE and not across and recipe.weights == NULL and k + 2 < stop:
                 for r in range(rows):
+                    row = <Lanes*>(x + r * x_stride)
                     for v in range(vectors):
                         acc[r][v] = two_relatives(
-                            acc[r][v], splat(x[r], k), y[k * TILE_VECTORS + v],
-                            splat(x[r], k + 1), y[(k + 1) * TILE_VECTORS + v],
+                            acc[r][v], splat(row, k), y[k * TILE_VECTORS + v],
+                            splat(row, k + 1), y[(k + 1) * TILE_VECTORS + v],
                         )
                 k += 2
         while True:
@@ -60,7 +56,7 @@ cdef inline void tile(
             for v in range(vectors):
                 column[v] = y[k] if across else y[k * TILE_VECTORS + v]
             for r in range(rows):
-                value = x[0][k] if across else splat(x[r], k)
+                value = (<Lanes*>x)[k] if across else splat(<Lanes*>(x + r * x_stride), k)
                 for v in range(vectors):
                     acc[r][v] = advance(step, acc[r][v], value, column[v], w, s, recipe)
             k += 1
@@ -80,17 +76,13 @@ cdef inline void tile(
 cdef inline void tile_row(
     Step step, int rows, Index first, Recipe* recipe, Sweep* sweep, Lanes* panels
 ) noexcept nogil:
-    """Spare rows repeat the last."""
-    cdef Lanes* x[TALLEST]
+    cdef char* x = sweep.x + first * sweep.x_stride
     cdef Lanes* sums = <Lanes*>sweep.sums + first * sweep.sums_stride
-    cdef Index stride = sweep.panel_stride, v = 0, r
-    cdef Index vectors = round_up(sweep.columns, lanes(panels)) // lanes(panels)
-    for r in range(rows):
-        x[r] = <Lanes*>(sweep.x + min(first + r, sweep.rows - 1) * sweep.x_stride)
-    while v + TILE_VECTORS <= vectors:
+    cdef Index stride = sweep.panel_stride, v = 0
+    while v + TILE_VECTORS <= sweep.vectors:
         tile(step, rows, TILE_VECTORS, False, recipe, sweep, x, panels + v * stride, sums + v)
         v += TILE_VECTORS
-    while v < vectors:
+    while v < sweep.vectors:
         tile(step, rows, 1, False, recipe, sweep, x, vector_of(panels, stride, v), sums + v)
         v += 1
 
@@ -100,7 +92,7 @@ cdef inline int tile_height(Step step) noexcept nogil:
     if step == HALF_POWERS or step == POWER or step == TABLED_POWER or step == MIXTURE_ENTROPY:
         return 1
     if step == DOT or step == SQUARED or step == BYTE_DOT:
-        return TALLEST
+        return 6
     return 3 if step == GAPPED_SQUARED or step == CAPPED else 4
 
 
@@ -175,19 +167,17 @@ cdef inline Lanes along_planes(Lanes* x, Lanes* y, Index length, int planes) noe
 
 cdef inline void apply_to_pairs(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
     cdef Lanes* out = <Lanes*>sweep.sums
-    cdef Lanes* x = <Lanes*>sweep.x
     if sweep.layout == ACROSS:
-        tile(step, 1, 1, True, recipe, sweep, &x, y, out)
+        tile(step, 1, 1, True, recipe, sweep, sweep.x, y, out)
     elif step == DIFFERENT_CODES:
-        out[0] = along_planes(x, y, sweep.length, recipe.planes)
+        out[0] = along_planes(<Lanes*>sweep.x, y, sweep.length, recipe.planes)
     else:
-        out[0] = along(step, recipe, x, y, sweep.start, sweep.length)
+        out[0] = along(step, recipe, <Lanes*>sweep.x, y, sweep.start, sweep.length)
 
 
 cdef inline void apply_to_panels(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
-    """One row alone waits for its own sums, so on a light step two already repay a whole tile."""
-    cdef Index r = 0, fewest = 2 if is_light(step) else tile_height(step)
-    while fewest > 1 and r + fewest <= sweep.rows:
+    cdef Index r = 0
+    while tile_height(step) > 1 and r + tile_height(step) <= sweep.rows:
         tile_row(step, tile_height(step), r, recipe, sweep, y)
         r += tile_height(step)
     while r < sweep.rows:
@@ -196,10 +186,6 @@ cdef inline void apply_to_panels(Step step, Recipe* recipe, Sweep* sweep, Lanes*
 
 
 cdef inline void apply_step(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept nogil:
-    if Lanes is not i32v:
-        if is_light(step) and sweep.layout == STREAM:
-            stream(step, recipe, sweep[0], y)
-            return
     if sweep.layout == PANELS:
         apply_to_panels(step, recipe, sweep, y)
     else:
@@ -274,8 +260,7 @@ cdef void accumulate(Step step, Recipe* recipe, Sweep* sweep, Lanes* y) noexcept
 cdef inline Sweep pair_sweep(
     Lanes* x, Index start, Index length, bint across, Lanes* out
 ) noexcept nogil:
-    cdef Layout layout = ACROSS if across else ALONG
-    return Sweep(layout, <char*>x, 0, 1, 0, 1, 0, 0, length, start, out, 0, False)
+    return Sweep(ACROSS if across else ALONG, <char*>x, 0, 1, 0, 1, length, start, out, 0, False)
 
 
 cdef inline Lanes pair_values(

@@ -55,7 +55,7 @@ cdef size_t lay_out(
     """Place the buffers from the address `free` on, and return where they end."""
     cdef Index size = kind_size(recipe.lanes), number
     cdef Index row = recipe.prepared_width * size
-    cdef Index block = round_up(w.rows + TALLEST, MOST_LANES) * round_up(w.columns, MOST_LANES)
+    cdef Index block = round_up(w.rows, MOST_LANES) * round_up(w.columns, MOST_LANES)
     cdef Index feature = round_up(w.columns * size, TILE_VECTORS * sizeof(f64v))
     w.panels = carve(&free, w.panel_stride * feature)
     for number in range(MOST_PASSES):
@@ -139,9 +139,9 @@ cdef void run_pass(
     cdef Index size = item_size(panels), done = 0, skipped
     cdef Index slab = SLAB - SLAB % chunk_length(p.step, recipe.planes)
     cdef Sweep sweep
-    sweep.layout, sweep.panel_stride = STREAM if w.streams else PANELS, w.panel_stride
-    sweep.x_stride, sweep.rows = x.stride, x.count
-    sweep.y_stride, sweep.columns, sweep.ahead = y.stride, y.count, w.ahead
+    sweep.layout, sweep.x_stride, sweep.rows = PANELS, x.stride, x.count
+    sweep.panel_stride = w.panel_stride
+    sweep.vectors = round_up(y.count, lanes(panels)) // lanes(panels)
     sweep.sums, sweep.sums_stride = sums, w.columns // lanes(panels)
     while done < p.length:
         sweep.start = p.x_start + done
@@ -149,7 +149,7 @@ cdef void run_pass(
         sweep.length = min(slab, p.length - done)
         sweep.resume = done > 0
         if w.streams:
-            accumulate(p.step, recipe, &sweep, at(<Lanes*>y.data, p.y_start + done))
+            stream_pass(p.step, recipe, &sweep, y, at(<Lanes*>y.data, p.y_start + done), w.ahead)
         elif w.resident:
             skipped = p.y_start + done - recipe.packed_start
             accumulate(p.step, recipe, &sweep, panels + skipped * TILE_VECTORS)
