@@ -245,6 +245,10 @@ def quick_matrix(*_: object) -> None:
 quick_pair = quick_matrix
 
 
+def far_centre(*_: object) -> None:
+    """The formulas subtract before they whiten, so they need no centre."""
+
+
 def column_moments(blocks: Callable[[], Iterable[Array]], features: int) -> Array:
     def finite() -> Iterator[Array]:
         return (np.where(np.isfinite(v), np.asarray(v, float), np.nan) for v in blocks())

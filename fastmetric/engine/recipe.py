@@ -38,7 +38,8 @@ class Recipe(NamedTuple):
     """Of powers, for each unit of weight. A smaller one takes the careful path."""
     weights: Array | None = None
     scales: Array | None = None
-    whitener: Array | None = None
+    whitener: Any = None
+    """The kernels' ``Whitener``, for the finish WHITENED_ROOT."""
     table: Array | None = None
     """For the step TABLED_POWER."""
     planes: int = 1

@@ -124,7 +124,7 @@ def distances_to_groups(
     array([[1., 3.]])
     """
     plain = k is threads is None and not progress and str(method) in ONE_NUMBER
-    if plain and (small := small_matrix(X, Q, metric, params)) is not None:
+    if plain and (small := small_matrix(Q, X, metric, params, transposed=True)) is not None:
         groups = Grouping.by_labels(labels, len(small))
         reduction = Reduction.of_method(method, 1, lookup(str(metric)).similarity, groups)
         return GroupDistances(reduction.of_matrix(small, groups), groups.names)

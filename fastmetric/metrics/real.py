@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastmetric.engine.products import products
+from fastmetric.engine import backends
 from fastmetric.engine.recipe import Recipe, two_steps, whole_row
 from fastmetric.metrics import spread
 from fastmetric.metrics.arithmetic import in_common_unit, length, peak, ratio, total, unit
@@ -146,24 +146,18 @@ def seuclidean(x: Array, y: Array, scales: Array) -> Array:
 
 def _whitened(features: int, whitener: Array, centre: Array | None) -> Recipe:
     """Euclidean on whitened rows. The raw row follows each, for the careful path."""
-
-    def convert(block: Any) -> Array:
-        rows = np.empty((block.shape[0], 2 * features))
-        rows[:, features:] = raw = np.asarray(block)
-        products(raw if centre is None else raw - centre, whitener, rows[:, :features])
-        return rows
-
-    passes = (("SQUARED", 0, 0, features),)
+    packed = backends.kernels.Whitener(whitener)
+    passes, convert = (("SQUARED", 0, 0, features),), partial(packed.convert, centre=centre)
     return Recipe(
-        2 * features, passes, "WHITENED_ROOT", "SQUARES", "double", convert, whitener=whitener
+        2 * features, passes, "WHITENED_ROOT", "SQUARES", "double", convert, whitener=packed
     )
 
 
 def _whitening(operands: Sequence[Operand], mean: Array | None, whitener: Array) -> dict[str, Any]:
-    centre = spread.far_centre(operands[-1], whitener) if mean is None else mean.astype(float)
-    if centre is not None and (np.abs(centre) > 1e290).any():  # subtracting it could overflow
-        centre = None
-    return {"whitener": np.ascontiguousarray(whitener), "centre": centre}
+    whitener = np.ascontiguousarray(whitener)
+    if mean is None:
+        return {"whitener": whitener, "centre": backends.kernels.far_centre(operands[-1], whitener)}
+    return {"whitener": whitener, "centre": mean.astype(float)}
 
 
 def _fit_inverse(

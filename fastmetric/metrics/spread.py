@@ -10,8 +10,6 @@ from fastmetric.operands.arrays import exact_float, numbered_blocks, row_blocks
 from fastmetric.types import Array, Operand
 
 EPSILON = 2.0**-52
-CENTRING_PAYS = 64
-"""Among fewer rows than this, no centre is sought."""
 
 
 class Columns(NamedTuple):
@@ -56,17 +54,6 @@ def _of_complete_rows(operands: Sequence[Operand]) -> tuple[Columns, Iterator[Ar
         if not columns.size[0]:
             raise ValueError("a covariance needs complete rows, but all have gaps; fill them")
     return columns, (block - columns.missed for block in _blocks(operands, gapped, columns.mean))
-
-
-def far_centre(operand: Operand, whitener: Array) -> Array | None:
-    """A point among rows that lie so far out that whitening would round their differences away."""
-    if operand.shape[0] < CENTRING_PAYS:
-        return None
-    sample = np.sort(np.asarray(operand[:16], np.float64), axis=0)
-    with np.errstate(all="ignore"):
-        middle, spread = np.abs([sample[8], sample[12] - sample[4]] @ whitener.T).sum(axis=1)
-        far = middle > 100 * spread
-    return sample[8] if far and np.isfinite(sample[8]).all() else None
 
 
 def singular(subject: str) -> ValueError:

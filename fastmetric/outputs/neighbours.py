@@ -59,7 +59,7 @@ def knn(
            [1]]))
     """
     if dtype is threads is None and not progress and _can_rank(X, Y, k):
-        small = small_matrix(Y, X, metric, params)  # it serves symmetric metrics alone
+        small = small_matrix(X, Y, metric, params, transposed=True)
         if small is not None:
             similarity = lookup(str(metric)).similarity
             return Neighbors(*backends.kernels.rank_columns(small, similarity, k))

@@ -9,7 +9,6 @@ import numpy as np
 from fastmetric.engine import backends
 from fastmetric.metrics.metric import Metric
 from fastmetric.metrics.parameters import PER_FEATURE
-from fastmetric.metrics.spread import far_centre
 from fastmetric.operands.bits import packed
 from fastmetric.outputs.plan import FLOAT64, plan
 from fastmetric.types import Array
@@ -40,21 +39,18 @@ def quick_plan(name: str, features: int, dtype: np.dtype[Any], /, **keys: Any) -
         return None  # the full path reports it
     if job.recipe is None or job.dtype != FLOAT64:
         return None
-    convert, whitener = job.recipe.convert, job.recipe.whitener
+    convert = job.recipe.convert
     if convert is packed:
         return job.kernel, packed if dtype.kind in "iu" else job.kernels.crisp_words
     if convert is not None and dtype.kind in "iu" and dtype.itemsize == 8:
         return None  # the conversion would hide from the shortcut that it has rounded them
     check = None if metric.kind == "categorical" else metric.definition.check
-    if check is None and whitener is None:
+    if check is None:
         return job.kernel, convert
 
     def checked(rows: Array) -> Array | None:
-        if whitener is not None and far_centre(rows, whitener) is not None:
-            return None
         try:
-            if check is not None:
-                check(rows, "X", **metric.params)
+            check(rows, "X", **metric.params)
         except ValueError:
             return None
         return convert(rows) if convert else rows
@@ -89,11 +85,16 @@ def quick_plan_with(params: dict[str, Any]) -> Callable[..., QuickPlan]:
 
 
 def small_matrix(
-    x: Any, y: Any, metric: Any, params: dict[str, Any], condensed: bool = False
+    x: Any,
+    y: Any,
+    metric: Any,
+    params: dict[str, Any],
+    condensed: bool = False,
+    transposed: bool = False,
 ) -> Array | None:
     """The float64 values of a tiny call, or None if it needs a plan."""
     planner = quick_plan_with(params) if params else quick_plan
-    return backends.kernels.quick_matrix(planner, x, y, metric, condensed)  # type: ignore[no-any-return]
+    return backends.kernels.quick_matrix(planner, x, y, metric, condensed, transposed)  # type: ignore[no-any-return]
 
 
 backends.on_switch.append(quick_plan.cache_clear)

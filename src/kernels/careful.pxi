@@ -59,24 +59,6 @@ cdef double gap_norm(Recipe* recipe, double* x, double* y) noexcept nogil:
     return greatest * (math.sqrt(d) if recipe.power == 2 else math.pow(d, 1 / recipe.power))
 
 
-cdef double whitened_gap(Recipe* recipe, f64v* x, f64v* y, double unit) noexcept nogil:
-    """|W (x - y)|, from the raw rows that follow the whitened ones, measured in that unit."""
-    cdef Index length = recipe.length, j = 0, k
-    cdef f64v total, scale = splat_f64(1 / unit)
-    while j < length:
-        total = splat_f64(0)
-        for k in range(length):
-            total = vfma(
-                splat(x, length + k) * scale - splat(y, length + k) * scale,
-                load(<f64v*>(recipe.whitener + k * length), j, length), total,
-            )
-        store(y, j, length, total)
-        j += lanes(x)
-    total = squares(recipe, y, False)
-    total = scaled_norm(y, length, False) if unsafe(total) else vsqrt(total)
-    return get(&total, 0) * unit
-
-
 cdef double gapped_norm(Recipe* recipe, double* x, double* y) noexcept nogil:
     cdef Index present = recipe.length, k
     for k in range(recipe.length):
@@ -126,9 +108,6 @@ cdef double careful_double(Recipe* recipe, double* x, double* y, double sy) noex
         if least_safe(<f64v*>x) <= value <= most_safe(<f64v*>x):
             return math.pow(value, 1 / recipe.power)
         return gap_norm(recipe, x, y)
-    if finish == WHITENED_ROOT:
-        value = whitened_gap(recipe, <f64v*>x, <f64v*>y, 1)
-        return value if value < INFINITY else whitened_gap(recipe, <f64v*>x, <f64v*>y, 2.0**600)
     if finish == GAPPED_ROOT:
         return gapped_norm(recipe, x, y)
     if finish == MAXIMUM:
@@ -160,17 +139,20 @@ cdef inline bint same_row(Real* x, Real* y, Index length) noexcept nogil:
     return True
 
 
+cdef inline double careful_cosine(Recipe* recipe, Real* x, Real* y) noexcept nogil:
+    """From half the squared distance of the unit rows."""
+    cdef Real square = along(SQUARED, recipe, x, y, 0, recipe.prepared_width)
+    cdef double value = get(&square, 0) / 2
+    return 1 - value if recipe.similarity else value * recipe.factor
+
+
 cdef double careful(
     Recipe* recipe, Real* x, Real* y, double sy, double usual, double* scratch
 ) noexcept nogil:
     """The value for two prepared rows. The scratch holds two rows of float64."""
     cdef Index width = recipe.prepared_width, k
-    cdef double value
-    cdef Real square
     if recipe.finish == COSINE:
-        square = along(SQUARED, recipe, x, y, 0, width)
-        value = get(&square, 0) / 2
-        return 1 - value if recipe.similarity else value * recipe.factor
+        return careful_cosine(recipe, x, y)
     cdef bint settles = recipe.finish != PRODUCT and recipe.finish != QUOTIENT  # which may be 0/0
     if settles and same_row(x, y, recipe.width - (recipe.preparation == LAST)):
         return recipe.similarity

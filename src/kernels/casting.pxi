@@ -113,9 +113,9 @@ cdef cnp.ndarray in_rows(object values, int type_number):
         return values
     if given.type == FOREIGN:
         return plain(values, type_number, 2)
-    cdef cnp.ndarray out = cnp.PyArray_EMPTY(2, cnp.PyArray_DIMS(values), type_number, 0)
     cdef Rows rows = rows_of(values)
-    cdef Index width = cnp.PyArray_DIM(out, 1)
+    cdef Index width = cnp.PyArray_DIM(values, 1)
+    cdef cnp.ndarray out = matrix_of_type(rows.count, width, type_number)
     with nogil:
         if type_number == cnp.NPY_FLOAT64:
             cast(rows, given, width, <double*>cnp.PyArray_DATA(out), width)

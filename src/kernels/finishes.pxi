@@ -102,7 +102,7 @@ cdef inline f64v finish_double(
             value = (sx + sy) * half - a
         else:
             value = (sx + sy) - (a + b) if recipe.n_passes == 2 else sx - a + splat_f64(0) * sy
-        doubt[0] = where(value < splat_f64(1e-12))
+        doubt[0] = where((value < splat_f64(1e-12)) & (value > splat_f64(0)))
         value = choose(value <= splat_f64(0), splat_f64(0), value * splat_f64(recipe.factor))
         return vmin(splat_f64(recipe.ceiling), vsqrt(value)) if finish == MIXTURE_ROOT else value
     # GREAT_CIRCLE: a and b are the gaps in latitude and longitude. The arcsine is ill-conditioned

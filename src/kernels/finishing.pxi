@@ -25,6 +25,25 @@ cdef void redo(
         ))
 
 
+cdef inline void redo_by(
+    Finish finish, Recipe* recipe, Workspace* w, Rows* x, Index i, Rows* y, Index j, Real* out
+) noexcept nogil:
+    """`redo`, or a quicker way for the two finishes that doubt every pair far from the origin."""
+    cdef char* first = x.data + i * x.stride
+    cdef char* second = y.data + j * y.stride
+    if finish == COSINE and not recipe.sparse:
+        put(out, j, careful_cosine(recipe, <Real*>first, <Real*>second))
+    elif finish == WHITENED_ROOT:
+        add_waiting(
+            w.waiting, <double*>first + recipe.length, <double*>second + recipe.length,
+            <double*>out + j,
+        )
+        if w.waiting.count == TALL_ROWS:
+            redo_waiting(recipe, w)
+    else:
+        redo(recipe, w, x, i, y, j, out)
+
+
 cdef inline void finish_rows(
     Finish finish, Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Real* out,
     Index out_stride,
@@ -52,7 +71,7 @@ cdef inline void finish_rows(
                 k = j - lanes(out) + lowest_bit(doubt)
                 doubt &= doubt - 1
                 if k < columns:
-                    redo(recipe, w, x, k if paired else i, y, k, out)
+                    redo_by(finish, recipe, w, x, k if paired else i, y, k, out)
         out = <Real*>(<char*>out + out_stride)
 
 
@@ -60,7 +79,11 @@ cdef void finish_reals(
     Recipe* recipe, Workspace* w, Rows* x, Rows* y, bint paired, Real* out, Index stride
 ) noexcept nogil:
     """The commonest finishes get loops of their own; the rest share one."""
-    if paired:
+    if Real is f64v and recipe.finish == WHITENED_ROOT:
+        w.waiting.count = 0
+        finish_rows(WHITENED_ROOT, recipe, w, x, y, paired, out, stride)
+        redo_waiting(recipe, w)
+    elif paired:
         finish_rows(recipe.finish, recipe, w, x, y, True, out, stride)
     elif recipe.finish == ROOT:
         finish_rows(ROOT, recipe, w, x, y, False, out, stride)

@@ -23,7 +23,8 @@ cdef class Kernel:
     """
 
     cdef Recipe recipe, in_double
-    cdef list arrays  # owns what the recipes point to
+    cdef list arrays  # these two own what the recipes point to
+    cdef Whitener whitener
 
     def __cinit__(self, source, str lanes not None, str result not None):
         cdef Recipe* r = &self.recipe
@@ -60,7 +61,8 @@ cdef class Kernel:
         if r.working == I32 and list(r.above) == [1, 0, 0, 0, 0, 0]:
             r.finish = SUM
         if source.whitener is not None:
-            r.whitener = <double*>self.keep(source.whitener.T, F64)
+            self.whitener = source.whitener
+            r.whitener = <void*>self.whitener
         r.table = <double*>self.keep(source.table, F64)
         r.exact_weights = <double*>self.keep(source.weights, F64)
         if r.exact_weights != NULL:

@@ -107,7 +107,7 @@ cdef struct Recipe:
     void* weights                # in the lanes' type, by position in X's row; NULL for ones
     void* scales
     double* exact_weights
-    double* whitener             # transposed, for WHITENED_ROOT
+    void* whitener               # the Whitener, for WHITENED_ROOT
     double* table                # for TABLED_POWER: see elementary.pxi
     Index anchor                 # the feature of greatest weight
     int planes

@@ -50,7 +50,7 @@ def crisp_words(cnp.ndarray rows not None):
     return words
 
 
-def quick_matrix(plan_for, x, y, metric, bint condensed):
+def quick_matrix(plan_for, x, y, metric, bint condensed, bint transposed):
     """A small float64 matrix with no planning, or None if the call needs any."""
     if not (type(metric) is str and are_alike(x, y, 2)):
         return None
@@ -61,6 +61,11 @@ def quick_matrix(plan_for, x, y, metric, bint condensed):
     cdef tuple plan = plan_for(metric, features, <object>cnp.PyArray_DESCR(x))
     if plan is None:
         return None
+    cdef Whitener whitener = (<Kernel?>plan[0]).whitener
+    if whitener is not None:
+        plan = plan[0], partial(whitener.convert, centre=far_centre(y, whitener.matrix))
+    if transposed:
+        x, y, n, m = y, x, m, n
     cdef cnp.ndarray xs = quick_rows(plan, x, True)
     cdef cnp.ndarray ys = xs if y is x else quick_rows(plan, y, True)
     if xs is None or ys is None:

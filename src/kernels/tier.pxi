@@ -12,6 +12,8 @@ from libc.stdint cimport (
 )
 from libc.string cimport memcmp, memcpy, memmove, memset
 
+from functools import partial
+
 import numpy as np
 
 cnp.import_array()
@@ -36,6 +38,7 @@ include "store.pxi"
 include "selection.pxi"
 include "workspace.pxi"
 include "expansion.pxi"
+include "whitening.pxi"
 include "finishing.pxi"
 include "sifting.pxi"
 include "loops.pxi"

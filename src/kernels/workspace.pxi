@@ -15,6 +15,13 @@ cdef struct Cell:
     void* mirror                   # the Sink for their transposes, or NULL
     volatile char* stop            # set by a sink or another thread to abandon the run
 
+cdef struct Waiting:
+    # Pairs of raw rows that whitening.pxi will take together, and where their values belong.
+    Index count
+    double* x[TALL_ROWS]
+    double* y[TALL_ROWS]
+    double* places[TALL_ROWS]
+
 cdef struct Workspace:
     Index rows, columns  # of a block
     Index panel_stride
@@ -32,6 +39,7 @@ cdef struct Workspace:
     void* y_rows
     void* y_stats
     double* careful
+    Waiting* waiting
     Index longest   # the elements of the longest row that the careful path may meet
     Index entries   # of the fullest sparse strip
     Inverted index
@@ -72,7 +80,11 @@ cdef size_t lay_out(
     w.x_stats = carve(&free, x_rows * size)
     w.y_rows = carve(&free, w.columns * row * is_copied(recipe, cell.y_format))
     w.y_stats = carve(&free, w.columns * size)
-    w.careful = <double*>carve(&free, 2 * w.longest * sizeof(double))
+    if recipe.whitener == NULL:
+        w.careful = <double*>carve(&free, 2 * w.longest * sizeof(double))
+    else:
+        w.careful = <double*>carve(&free, 2 * TALL_ROWS * 8 * round_up(recipe.length, MOST_LANES))
+        w.waiting = <Waiting*>carve(&free, sizeof(Waiting))
     if recipe.sparse:
         w.totals = <double*>carve(&free, 2 * w.columns * sizeof(double))
         w.index.postings = <Posting*>carve(&free, w.entries * sizeof(Posting))
