@@ -198,6 +198,10 @@ def centre_by_group(rows: Array, groups: Array, means: Array, missed: Array) -> 
     return np.asarray(np.asarray(rows - means[groups], float) - missed[groups])
 
 
+def to_ward(values: Array, a: Array, b: Array) -> None:
+    values[...] = values * values / (a[:, None] + b)
+
+
 def factor_mixtures(
     matrices: Array, a: Array, b: Array, shares: Array, ridge: float, gaps: Array
 ) -> tuple[Array, Array]:

@@ -44,12 +44,36 @@ def checked_s(method: str, params: dict[str, Any]) -> float:
     return float(CHECKS["s"]("s", params.get("s", 0.5)))
 
 
-def _least_eigenvalue(covariances: Array) -> Array:
-    """Of each correlation matrix, as a share of its greatest. A constant feature gives 0."""
+def _conditioned(covariances: Array, share: float) -> Array:
+    """Whether each correlation matrix's least eigenvalue exceeds that share of its greatest."""
     scales = np.sqrt(np.einsum("gii->gi", covariances))
     scales = np.where(scales > 0, scales, 1)
-    values = np.linalg.eigvalsh(covariances / scales[:, None] / scales[:, :, None])
-    return np.asarray(values[:, 0] / np.maximum(values[:, -1], 1))
+    matrices, (count, p) = covariances / scales[:, None] / scales[:, :, None], scales.shape
+    passed = np.zeros(count, bool)
+    if p <= backends.kernels.SHORT_ROW:
+        # The eigenvalues add up to p, so all but the least have a product below e.
+        passed = _log_determinants(matrices) > math.log(max(share, 1e-9) * math.e * p)
+    if not passed.all():
+        values = np.linalg.eigvalsh(matrices[~passed])
+        passed[~passed] = values[:, 0] > share * np.maximum(values[:, -1], 1)
+    return passed
+
+
+def _factored(
+    matrices: Array, a: Array, b: Array, shares: Any, gaps: Array, ridge: float = 0
+) -> Any:
+    """``e' M^-1 e`` and ``log det M``, where M mixes two of the matrices in two shares."""
+    kernels = backends.kernels if gaps.shape[1] <= FEW_FEATURES else fallback
+    both = np.empty((2, len(a)))
+    both[0], both[1] = shares
+    return kernels.factor_mixtures(matrices, a, b, both, ridge, gaps)
+
+
+def _log_determinants(matrices: Array) -> Any:
+    """On short rows, a matrix that is not positive definite gives NaN."""
+    each = np.arange(len(matrices))
+    zeros, logs = _factored(matrices, each, each, (1, 0), np.zeros(matrices.shape[:2]))
+    return logs + zeros
 
 
 class Gaussians:
@@ -81,7 +105,7 @@ class Gaussians:
             self.deficient = self._singular(self.covariances)
         elif not (
             np.isfinite(self.covariances).all()
-            and _least_eigenvalue(self.covariances + identity).min() > WELL_CONDITIONED
+            and _conditioned(self.covariances + identity, WELL_CONDITIONED).all()
         ):
             self.roots = np.zeros_like(self.covariances)
             for group, own in zip(np.flatnonzero(self.defined), roots(self.defined)):
@@ -92,10 +116,9 @@ class Gaussians:
         """From the groups of each operand in turn."""
         if (p := given[0][0].shape[1]) == 0:
             raise ValueError(f"the method {method!r} needs at least one feature")
-        parts = [groups.sort(x)[:2] for x, groups in given]
-        units = np.ones(p)
+        parts, units = list(given), np.ones(p)
         if method != "euclid_mahalanobis":
-            sample = [v for x, groups in parts for v in (x[groups.ends - 1], x[:64])]
+            sample = [v for x, groups in parts for v in (x[groups.first_rows()], x[:64])]
             units = unit(np.fmax.reduce(np.abs(np.vstack(sample, dtype=float)), axis=0))
             units[(units > 1e-60) & (units < 1e60)] = 1
         if (units != 1).any():
@@ -107,15 +130,16 @@ class Gaussians:
         moments = origins, offsets, found[0] if len(found) == 1 else np.vstack(found)
 
         def roots(wanted: Array) -> Iterator[Array]:
-            members = ((x, own) for x, groups in parts for own in groups.slices())
+            ordered = (groups.sort(x) for x, groups in parts)
+            members = ((x, own) for x, groups, _ in ordered for own in groups.slices())
             return (spread.covariance_root([x[own]])[1] for x, own in compress(members, wanted))
 
-        names = [groups.describe(g) for _, groups in parts for g in range(len(groups.sizes))]
+        names = [name for _, groups in parts for name in groups.descriptions()]
         degrees = np.concatenate([groups.sizes - 1 for _, groups in parts])
         return cls(method, s, names, moments, units, degrees, roots)
 
     def _singular(self, covariances: Array) -> Array:
-        return _least_eigenvalue(covariances) <= 8 * len(self.units) * spread.EPSILON
+        return ~_conditioned(covariances, 8 * len(self.units) * spread.EPSILON)
 
     def _need_full_rank(self) -> None:
         if self.deficient.any():
@@ -130,7 +154,7 @@ class Gaussians:
             raise spread.singular(f"the pooled covariance of {names}")
 
     def whiten(self) -> Array:
-        """For each group, W with ``W' W`` the inverse of its covariance, or of that plus I."""
+        """Lower triangular W, with ``W' W`` the inverse of each covariance, or of that plus I."""
         if self.whiteners is None and self.roots is not None:
             self.whiteners = np.array([spread.whiten_shrunk(root) for root in self.roots])
         elif self.whiteners is None:
@@ -138,8 +162,8 @@ class Gaussians:
                 self._need_full_rank()
             matrices = self.covariances + shrunk * np.eye(len(self.units))
             scales = np.sqrt(np.einsum("gii->gi", matrices))[:, None]
-            lower = np.linalg.cholesky(matrices / scales / scales.mT)
-            self.whiteners = np.linalg.inv(lower) / scales
+            upper = np.linalg.cholesky(matrices / scales / scales.mT, upper=True)
+            self.whiteners = np.linalg.inv(upper).mT / scales
         return self.whiteners
 
     def _squares(self, points: Array, offsets: Array | None, threads: int | None) -> Array:
@@ -167,7 +191,8 @@ class Gaussians:
             for rows in spans(n, max(1, 32 * STACK // max(count, len(self.units)))):
                 points: Array = np.asarray(queries[rows], exact_float([queries[rows]]))
                 points = points / self.units if (self.units != 1).any() else points
-                yield rows, np.sqrt(self._squares(points, None, run.threads))
+                squares = self._squares(points, None, run.threads)
+                yield rows, np.sqrt(squares, out=squares)
                 advance(len(points) * count)
 
     def from_groups(self, other: Any, run: Run) -> Array:
@@ -182,7 +207,7 @@ class Gaussians:
             values, (first, second) = np.zeros((count, count)), np.triu_indices(count, 1)
             if self.s != 0.5:
                 first, second = np.r_[first, second], np.r_[second, first]
-            logs = None if self.method in FOR_QUERIES else self._log_determinants()
+            logs = None if self.method in FOR_QUERIES else _log_determinants(self.covariances)
 
             def work(start: int, stop: int) -> None:
                 a, b = first[start:stop], second[start:stop]
@@ -198,17 +223,6 @@ class Gaussians:
         values[~self.defined] = values[:, ~self.defined] = np.nan
         return values
 
-    def _factored(self, a: Array, b: Array, shares: Any, gaps: Array, ridge: float = 0) -> Any:
-        """``e' M^-1 e`` and ``log det M``, where M mixes two groups' covariances in two shares."""
-        kernels = backends.kernels if len(self.units) <= FEW_FEATURES else fallback
-        both = np.empty((2, len(a)))
-        both[0], both[1] = shares
-        return kernels.factor_mixtures(self.covariances, a, b, both, ridge, gaps)
-
-    def _log_determinants(self) -> Any:
-        each = np.arange(len(self.offsets))
-        return self._factored(each, each, (1, 0), np.zeros(self.offsets.shape))[1]
-
     def _pairs(self, a: Array, b: Array, logs: Array | None) -> Array:
         gaps = np.asarray(self.origins.take(a, 0) - self.origins.take(b, 0), float)
         gaps += self.offsets.take(a, 0) - self.offsets.take(b, 0)
@@ -217,13 +231,14 @@ class Gaussians:
             stacked = np.hstack([self.roots[a], self.roots[b], identity])
             solved = np.linalg.solve(spread.triangular(stacked).mT, gaps[..., None])
             return np.asarray(np.hypot.reduce(solved[..., 0], axis=1, initial=0))
+        factored = partial(_factored, self.covariances, a, b, gaps=gaps)
         if self.method == "euclid_mahalanobis":
-            return np.asarray(np.sqrt(self._factored(a, b, (1, 1), gaps, ridge=1)[0]))
+            return np.asarray(np.sqrt(factored((1, 1), ridge=1)[0]))
         if logs is None:
             share = self.weights[b] / np.maximum(self.weights[a] + self.weights[b], 1)
             self._need_pooled_rank(a, b, share)
-            return np.asarray(np.sqrt(self._factored(a, b, (1 - share, share), gaps)[0]))
-        squares, mixed = self._factored(a, b, (1 - self.s, self.s), gaps)
+            return np.asarray(np.sqrt(factored((1 - share, share))[0]))
+        squares, mixed = factored((1 - self.s, self.s))
         s = self.s
         values = (
             s * (1 - s) / 2 * squares + np.maximum(mixed - ((1 - s) * logs[a] + s * logs[b]), 0) / 2
@@ -232,16 +247,23 @@ class Gaussians:
         return np.asarray(values if scale is None else np.sqrt(-scale * np.expm1(-values)))
 
     def _divergences(self, run: Run) -> Array:
-        whiteners, logs, count = self.whiten(), self._log_determinants(), len(self.names)
+        whiteners, logs, count = self.whiten(), _log_determinants(self.covariances), len(self.names)
         inverses = (whiteners.mT @ whiteners).reshape(count, -1)
         traces = cdist(
             self.covariances.reshape(count, -1), inverses, "dot_similarity", threads=run.threads
         )
         squares = self._squares(self.origins, self.offsets, run.threads)
         own = traces.diagonal().copy()
-        for rows in spans(count, STACK // count + 1):
-            shapes = (traces[rows] - own) + (logs - logs[rows, None])
-            traces[rows] = (np.maximum(shapes, 0) + squares[rows]) / 2
+
+        def work(first: int, last: int) -> None:
+            values = traces[first:last]
+            values -= own
+            values += logs - logs[first:last, None]
+            np.maximum(values, 0, out=values)
+            values += squares[first:last]
+            values /= 2
+
+        run_ranges(work, count, 4 * traces.size, run.threads, STACK // count + 1)
         return traces
 
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastmetric.engine import backends
-from fastmetric.engine.job import spans
+from fastmetric.engine.job import ALL, spans
 from fastmetric.operands import symbols
 from fastmetric.operands.labels import categorize, numbered, read_labels
-from fastmetric.operands.views import Reordered
+from fastmetric.operands.views import InUnits, Reordered
 from fastmetric.types import Array, Operand
 
 
@@ -53,7 +53,10 @@ class Grouping(NamedTuple):
         return self.sizes.cumsum()
 
     def describe(self, group: Any) -> str:
-        return f"group {self.names[group : group + 1].tolist()[0]!r}"
+        return self.descriptions(slice(group, group + 1))[0]
+
+    def descriptions(self, some: slice = ALL) -> list[str]:
+        return [f"group {name!r}" for name in self.names[some].tolist()]
 
     def slices(self) -> list[slice]:
         """The rows of each group, once they are sorted."""
@@ -94,5 +97,5 @@ class Grouping(NamedTuple):
         if type(rows) is np.ndarray and rows.flags.c_contiguous:
             moved = rows.take(order, axis=0)  # much faster than indexing, on short rows
         else:
-            moved = Reordered(rows, order) if isinstance(rows, np.memmap) else rows[order]
+            moved = Reordered(rows, order) if isinstance(rows, np.memmap | InUnits) else rows[order]
         return moved, self._replace(codes=self.codes.take(order)), order

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastmetric.engine import backends, fallback
 from fastmetric.groups.members import Grouping
-from fastmetric.operands.arrays import exact_float, numbered_blocks
+from fastmetric.operands.arrays import exact_float, holds_exactly, numbered_blocks, row_blocks
 from fastmetric.outputs.results import allocate
 from fastmetric.types import Array, Operand
 
@@ -45,13 +45,11 @@ def _pieces(groups: Grouping, slices: list[slice], rows: int) -> Iterator[slice]
     return itertools.starmap(slice, itertools.pairwise(sorted(cuts)))
 
 
-def group_covariances(x: Operand, groups: Grouping, means: Array, missed: Array) -> Array:
-    """Of sorted rows. A group of one gives zeros."""
-    shape = len(means), x.shape[1], x.shape[1]
-    sums = allocate(shape, np.dtype(float), "use fewer features", np.zeros)
-    wide = exact_float([x])
+def _add_sorted_products(
+    x: Operand, groups: Grouping, means: Array, missed: Array, sums: Array
+) -> None:
+    wide, own = exact_float([x]), groups.slices()
     kernels = backends.kernels if wide is np.float64 else fallback
-    own = groups.slices()
     with np.errstate(invalid="ignore", over="ignore"):
         for rows in _pieces(groups, own, max(1024, PIECE // x.shape[1])):
             codes, block = groups.codes[rows], np.require(x[rows], wide, ["C", "A", "E"])
@@ -59,5 +57,15 @@ def group_covariances(x: Operand, groups: Grouping, means: Array, missed: Array)
             for group in range(codes[0], codes[-1] + 1):
                 part = gaps[max(0, own[group].start - rows.start) : own[group].stop - rows.start]
                 sums[group] += part.T @ part
+
+
+def group_covariances(x: Operand, groups: Grouping, means: Array, missed: Array) -> Array:
+    """A group of one gives zeros. Only long rows repay sorting them for BLAS."""
+    shape = len(means), x.shape[1], x.shape[1]
+    sums = allocate(shape, np.dtype(float), "use fewer features", np.zeros)
+    if x.shape[1] <= backends.kernels.SHORT_ROW and holds_exactly(x):
+        backends.kernels.add_products_by_group(row_blocks([x]), groups.codes, means, missed, sums)
+    else:
+        _add_sorted_products(*groups.sort(x)[:2], means, missed, sums)
     sums /= np.maximum(groups.sizes - 1, 1)[:, None, None]
     return sums

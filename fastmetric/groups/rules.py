@@ -5,9 +5,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from fastmetric.engine import backends
 from fastmetric.engine.job import Job, spans
 from fastmetric.groups.members import Grouping
-from fastmetric.groups.moments import PIECE, group_means
+from fastmetric.groups.moments import group_means
 from fastmetric.groups.pooling import pooled
 from fastmetric.groups.reductions import DEEPEST, Reduction, Run, lower_slabs, reduce_rows, slabs
 from fastmetric.metrics.metric import Metric
@@ -143,16 +144,12 @@ class Templates:
             gaps += 0 if theirs is None else theirs[rows][i]
             values[i, j] = self._of_gaps(gaps if self.missed is None else gaps - self.missed[j])
 
-    def _to_ward(self, values: Array, sizes: Array) -> None:
-        for some in spans(len(values), PIECE // len(self.sizes) + 1):
-            piece = np.square(values[some], out=values[some])
-            piece /= 1 / self.sizes + 1 / sizes[some, None]
-
     def _parts(self, x: Operand, other: Templates | None, run: Run, metric: Metric) -> Parts:
         for rows, values in matrix_parts(job_for(metric, x, self.rows), PART_BYTES, *run):
             self._refine(values, x, other, rows)
             if self.ward:
-                self._to_ward(values, np.ones(len(values)) if other is None else other.sizes[rows])
+                shares = np.ones(len(values)) if other is None else 1 / other.sizes[rows]
+                backends.kernels.to_ward(values, shares, 1 / self.sizes)
             values[:, self.undefined] = np.nan
             yield rows, values
 

@@ -73,42 +73,62 @@ def factor_mixtures(
     return np.asarray(out)
 
 
-cdef inline f64v whitened_square(f64v* gaps, const double* whitener, Index p) noexcept nogil:
-    cdef f64v square = splat_f64(0), value
-    cdef Index j, k
+cdef enum:
+    TOGETHER = 4  # vectors of points, which share the loads of a whitener and hide their latency
+
+
+cdef inline void whiten_gaps(
+    f64v* gaps, const double* whitener, Index p, f64v* squares
+) noexcept nogil:
+    """gaps[k * TOGETHER + v] is feature k of the v-th vector of points."""
+    cdef f64v values[TOGETHER]
+    cdef Index j, k, v
+    for v in range(TOGETHER):
+        squares[v] = splat_f64(0)
     for j in range(p):
-        value = splat_f64(0)
-        for k in range(p):
-            value = vfma(splat_f64(whitener[k * p + j]), gaps[k], value)
-        square = vfma(value, value, square)
-    return square
+        for v in range(TOGETHER):
+            values[v] = splat_f64(0)
+        for k in range(j + 1):
+            for v in range(TOGETHER):
+                values[v] = vfma(splat_f64(whitener[k * p + j]), gaps[k * TOGETHER + v], values[v])
+        for v in range(TOGETHER):
+            squares[v] = vfma(values[v], values[v], squares[v])
 
 
 def whitened_squares(
     points, extras, const double[:, ::1] means not None, const double[:, ::1] offsets not None,
     const double[:, :, ::1] whiteners not None, double[:, :] out not None,
 ):
-    """out[g, i] = |(points[i] + extras[i] - means[g] - offsets[g]) W[g]|^2, for short rows."""
+    """out[g, i] = |(points[i] + extras[i] - means[g] - offsets[g]) W[g]|^2.
+
+    The rows are short, and each W is upper triangular.
+    """
     cdef bint extended = extras is not None
     points = in_rows(points, cnp.NPY_FLOAT64)
     extras = in_rows(extras, cnp.NPY_FLOAT64) if extended else points
     cdef Rows rows = rows_of(points), extra_rows = rows_of(extras)
-    cdef Index p = means.shape[1], i = 0, g, k
-    cdef f64v x[ACROSS_ROOM]
-    cdef f64v e[ACROSS_ROOM]
-    cdef f64v gaps[ACROSS_ROOM]
+    cdef f64v x[TOGETHER][ACROSS_ROOM]
+    cdef f64v e[TOGETHER][ACROSS_ROOM]
+    cdef f64v gaps[TOGETHER * SHORT_ROW]
+    cdef f64v squares[TOGETHER]
+    cdef f64v mean, offset
+    cdef Index p = means.shape[1], width = lanes(gaps), i = 0, g, k, v
     if p > SHORT_ROW:
         raise ValueError("the rows are not short")
     memset(e, 0, sizeof(e))
     with nogil:
         while i < rows.count:
-            gather(&rows, i, p, x)
-            if extended:
-                gather(&extra_rows, i, p, e)
+            for v in range(TOGETHER):
+                gather(&rows, min(i + v * width, rows.count - 1), p, x[v])
+                if extended:
+                    gather(&extra_rows, min(i + v * width, rows.count - 1), p, e[v])
             for g in range(means.shape[0]):
                 for k in range(p):
-                    gaps[k] = (x[k] - splat_f64(means[g, k])) + (e[k] - splat_f64(offsets[g, k]))
-                store(
-                    <f64v*>&out[g, 0], i, rows.count, whitened_square(gaps, &whiteners[g, 0, 0], p)
-                )
-            i += lanes(x)
+                    mean, offset = splat_f64(means[g, k]), splat_f64(offsets[g, k])
+                    for v in range(TOGETHER):
+                        gaps[k * TOGETHER + v] = (x[v][k] - mean) + (e[v][k] - offset)
+                whiten_gaps(gaps, &whiteners[g, 0, 0], p, squares)
+                for v in range(TOGETHER):
+                    if i + v * width < rows.count:
+                        store(<f64v*>&out[g, 0], i + v * width, rows.count, squares[v])
+            i += TOGETHER * width

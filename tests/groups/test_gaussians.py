@@ -142,3 +142,26 @@ def test_rows_whose_sums_would_leave_the_range(method, scale, backend):
     np.testing.assert_allclose(
         fm.group_distances(x * scale, labels, method).values, expected, 1e-12
     )
+
+
+@pytest.mark.parametrize("features", [2, 3, 8, 24])
+def test_a_combination_of_features_is_singular_however_it_rounds(features, backend):
+    rng, labels = np.random.default_rng(features), np.arange(120) % 2
+    for _ in range(20):
+        x = rng.normal(size=(120, features))
+        x[1::2, -1] = x[1::2, :-1] @ rng.normal(size=features - 1)
+        with pytest.raises(ValueError, match="group 1 is singular"):
+            fm.group_distances(x, labels, "bhattacharyya")
+
+
+@pytest.mark.parametrize("features", [1, 4, 7, 17, 24])
+def test_equal_groups_of_short_rows_in_any_mixture(features, compiled):
+    rng = np.random.default_rng(features)
+    own, labels = rng.normal(size=(1300, features)), rng.permutation(3900) % 3
+    x = np.empty((3900, features))
+    for label in range(3):
+        x[labels == label] = own
+    assert not fm.group_distances(x, labels, "kullback_leibler").values.any()
+    expected = fm.cdist(x[:37], own.mean(axis=0)[None], "mahalanobis", cov=np.cov(own.T))
+    found = fm.distances_to_groups(x[:37], x, labels, "mahalanobis").values
+    np.testing.assert_allclose(found, expected.repeat(3, axis=1), 1e-12)
