@@ -47,7 +47,7 @@ def column_statistics(operands: Sequence[Operand], whole_rows: bool = False) -> 
 
 
 def _of_complete_rows(operands: Sequence[Operand]) -> tuple[Columns, Iterator[Array]]:
-    """Their statistics, and their blocks less the mean."""
+    """Their statistics, and their blocks less the mean. The first statistics find any gaps."""
     columns, count = column_statistics(operands), sum(operand.shape[0] for operand in operands)
     if gapped := columns.size.min(initial=count) < count:
         columns = column_statistics(operands, whole_rows=True)

@@ -26,34 +26,19 @@ ctypedef fused Value:
     float
     int32_t
 
-ctypedef fused Stored:
-    double
-    float
-    int64_t
-    int32_t
-    int16_t
-    int8_t
-
 
 cdef inline void cast_rows(
     Value* values, Index stride, Stored* out, Index out_stride, Index rows, Index columns
 ) noexcept nogil:
-    cdef Index i, j
-    cdef Value* source
-    cdef Stored* target
+    cdef Index spacing = out_stride // <Index>sizeof(Stored), i
     if columns == 1:
-        for i in range(rows):
-            (<Stored*>(<char*>out + i * out_stride))[0] = <Stored>(
-                (<Value*>(<char*>values + i * stride))[0]
-            )
+        cast_patch(values, stride, 0, rows, 1, out, spacing)
         return
     for i in range(rows):
-        source = <Value*>(<char*>values + i * stride)
-        target = <Stored*>(<char*>out + i * out_stride)
-        for j in range(columns * sizeof(Stored) // 64 if i + 1 < rows else 0):
-            prefetch(<char*>target + out_stride + 64 * j)
-        for j in range(columns):
-            target[j] = <Stored>source[j]
+        if i + 1 < rows:
+            prefetch_run(<char*>(out + spacing), columns * sizeof(Stored) // 64 * 64)
+        cast_patch(<Value*>(<char*>values + i * stride), 0, sizeof(Value), 1, columns, out, 0)
+        out += spacing
 
 
 cdef void cast_from(

@@ -139,11 +139,27 @@ cdef inline bint same_row(Real* x, Real* y, Index length) noexcept nogil:
     return True
 
 
-cdef inline double careful_cosine(Recipe* recipe, Real* x, Real* y) noexcept nogil:
-    """From half the squared distance of the unit rows."""
-    cdef Real square = along(SQUARED, recipe, x, y, 0, recipe.prepared_width)
-    cdef double value = get(&square, 0) / 2
-    return 1 - value if recipe.similarity else value * recipe.factor
+cdef inline void careful_cosines(
+    Recipe* recipe, Real* x, Index x_stride, Real* y, Index y_stride, unsigned doubt, Real* out
+) noexcept nogil:
+    """Redo some lanes from half the squared distance of their unit rows, which lie at strides."""
+    cdef Real* xs[MOST_LANES]
+    cdef Real* ys[MOST_LANES]
+    cdef Real values = like(x, 0), square
+    cdef Index length = recipe.prepared_width, first = lowest_bit(doubt), r, lane
+    for r in range(lanes(x)):
+        lane = r if doubt >> r & 1 else first
+        xs[r], ys[r] = <Real*>(<char*>x + lane * x_stride), <Real*>(<char*>y + lane * y_stride)
+    if length <= SHORT_ROW:
+        values = across_pairs(SQUARED, xs, ys, length)
+    else:
+        for r in range(lanes(x)):
+            if doubt >> r & 1:
+                square = along(SQUARED, recipe, xs[r], ys[r], 0, length)
+                values = choose(lanes_in(x, 1u << r) > like(x, 0), square, values)
+    values = values * like(x, 0.5)
+    values = like(x, 1) - values if recipe.similarity else values * like(x, recipe.factor)
+    out[0] = choose(lanes_in(x, doubt) > like(x, 0), values, out[0])
 
 
 cdef double careful(
@@ -151,8 +167,10 @@ cdef double careful(
 ) noexcept nogil:
     """The value for two prepared rows. The scratch holds two rows of float64."""
     cdef Index width = recipe.prepared_width, k
+    cdef Real value = like(x, 0)
     if recipe.finish == COSINE:
-        return careful_cosine(recipe, x, y)
+        careful_cosines(recipe, x, 0, y, 0, 1, &value)
+        return get(&value, 0)
     cdef bint settles = recipe.finish != PRODUCT and recipe.finish != QUOTIENT  # which may be 0/0
     if settles and same_row(x, y, recipe.width - (recipe.preparation == LAST)):
         return recipe.similarity

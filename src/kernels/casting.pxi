@@ -20,6 +20,14 @@ ctypedef fused Target:
     double
     float
 
+ctypedef fused Stored:
+    double
+    float
+    int64_t
+    int32_t
+    int16_t
+    int8_t
+
 
 cdef inline Format format_of(object values, int wanted) noexcept:
     cdef cnp.ndarray matrix = <cnp.ndarray>values
@@ -45,12 +53,13 @@ cdef inline bint by_columns(Rows* rows, Format given) noexcept nogil:
 
 
 cdef inline void cast_patch(
-    Source* first, Index stride, Index step, Index count, Index width, Target* out, Index spacing
+    Source* first, Index stride, Index step, Index count, Index width, Stored* out, Index spacing
 ) noexcept nogil:
+    """The stride and the step are in bytes, and the spacing of the rows of `out` in elements."""
     cdef Index i, k
     for i in range(count):
         for k in range(width):
-            out[i * spacing + k] = <Target>(<Source*>(<char*>first + i * stride + k * step))[0]
+            out[i * spacing + k] = <Stored>(<Source*>(<char*>first + i * stride + k * step))[0]
 
 
 cdef inline void cast_strip(

@@ -25,23 +25,29 @@ cdef void redo(
         ))
 
 
-cdef inline void redo_by(
-    Finish finish, Recipe* recipe, Workspace* w, Rows* x, Index i, Rows* y, Index j, Real* out
+cdef inline void redo_lanes(
+    Finish finish, Recipe* recipe, Workspace* w, Rows* x, Index i, Rows* y, Index j, bint paired,
+    unsigned doubt, Real* out,
 ) noexcept nogil:
-    """`redo`, or a quicker way for the two finishes that doubt every pair far from the origin."""
-    cdef char* first = x.data + i * x.stride
+    """Redo lanes of the vector at column j. Two finishes may doubt most pairs, so they batch."""
+    cdef Index x_stride = x.stride if paired else 0, r
+    cdef char* first = x.data + (j if paired else i) * x.stride
     cdef char* second = y.data + j * y.stride
     if finish == COSINE and not recipe.sparse:
-        put(out, j, careful_cosine(recipe, <Real*>first, <Real*>second))
-    elif finish == WHITENED_ROOT:
+        careful_cosines(recipe, <Real*>first, x_stride, <Real*>second, y.stride, doubt, at(out, j))
+        return
+    while doubt:
+        r = lowest_bit(doubt)
+        doubt &= doubt - 1
+        if finish != WHITENED_ROOT:
+            redo(recipe, w, x, j + r if paired else i, y, j + r, out)
+            continue
         add_waiting(
-            w.waiting, <double*>first + recipe.length, <double*>second + recipe.length,
-            <double*>out + j,
+            w.waiting, <double*>(first + r * x_stride) + recipe.length,
+            <double*>(second + r * y.stride) + recipe.length, <double*>out + j + r,
         )
         if w.waiting.count == TALL_ROWS:
             redo_waiting(recipe, w)
-    else:
-        redo(recipe, w, x, i, y, j, out)
 
 
 cdef inline void finish_rows(
@@ -67,11 +73,11 @@ cdef inline void finish_rows(
                 )
                 prefetch(<char*>at(out, j) + 2 * out_stride)  # `out` may be the result itself
                 j += lanes(out)
-            while doubt:
-                k = j - lanes(out) + lowest_bit(doubt)
-                doubt &= doubt - 1
-                if k < columns:
-                    redo_by(finish, recipe, w, x, k if paired else i, y, k, out)
+            k = j - lanes(out)
+            doubt &= first_lanes(columns - k)
+            if doubt:
+                redo_lanes(finish, recipe, w, x, i, y, k, paired, doubt, out)
+                doubt = 0
         out = <Real*>(<char*>out + out_stride)
 
 

@@ -92,7 +92,7 @@ cdef inline f64v two_relatives(f64v acc, f64v x0, f64v y0, f64v x1, f64v y1) noe
 
 
 cdef inline bint is_light(Step step) noexcept nogil:
-    """Whether a feature costs less than waiting for the sum of the one before."""
+    """Whether a feature costs less than waiting for the one before. `stream_pass` takes these."""
     return step in (
         DOT, SQUARED, WEIGHTED_SQUARED, SCALED_SQUARED, ABSOLUTE, ABSOLUTE_SUM, LARGEST, UNEQUAL
     )

@@ -77,6 +77,9 @@ cdef enum:
     MOST_LANES = 16
     LOOK_AHEAD = 8192  # bytes; what is prefetched this far ahead arrives in time
 
+cdef int32_t LANE_BITS[MOST_LANES]
+LANE_BITS = [1 << lane for lane in range(MOST_LANES)]
+
 
 cdef inline Index item_size(Lanes* p) noexcept nogil:
     return 8 if Lanes is f64v else 4
@@ -149,6 +152,15 @@ cdef inline void prefetch_run(char* start, Index size) noexcept nogil:
 cdef inline unsigned first_lanes(Index count) noexcept nogil:
     """The bits of `where` that belong to the first `count` lanes."""
     return (1u << min(count, <Index>MOST_LANES)) - 1
+
+
+cdef inline Real lanes_in(Real* p, unsigned bits) noexcept nogil:
+    """The reverse of `where`: a vector that is positive in those lanes, and 0 in the others."""
+    cdef i32v chosen = splat_i32(bits) & (<i32v*>LANE_BITS)[0]
+    if Real is f64v:
+        return counts_f64(&chosen)
+    else:
+        return counts_f32(&chosen)
 
 
 cdef inline Index round_up(Index count, Index multiple) noexcept nogil:

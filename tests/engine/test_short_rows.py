@@ -46,3 +46,20 @@ def test_short_bit_rows_take_nothing_from_the_next(bits, backend):
     x = np.random.default_rng(bits).integers(0, 3, (50, bits), np.uint8) * 64
     assert_same(fm.Bits(x).unpack(), x != 0)
     assert_same(fm.Bits(x).counts, np.count_nonzero(x, axis=1))
+
+
+@pytest.mark.parametrize("name", ["cosine", "cosine_similarity"])
+@pytest.mark.parametrize("features", [2, 5, 24, 25])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_nearly_parallel_rows_among_others(name, features, dtype, compiled):
+    rng = np.random.default_rng(features)
+    offsets = 1e5 * (rng.random((2, 43, 1)) < 0.7)
+    x, y = (offsets + rng.normal(size=(2, 43, features))).astype(dtype)
+    y[::5] = x[::5]
+    values = fm.cdist(x, y, name, dtype=dtype)
+    expected = fm.reference.cdist(x.astype(float), y.astype(float), name)
+    bounds = {"rtol": 1e-7, "atol": 1e-19} if dtype is np.float64 else {"atol": 1e-5}
+    np.testing.assert_allclose(values, expected, **bounds)
+    np.testing.assert_allclose(fm.paired(x, y, name, dtype=dtype), expected.diagonal(), **bounds)
+    assert (values.diagonal()[::5] == (name != "cosine")).all()
+    np.testing.assert_array_equal(fm.cdist(y[1:], x, name, dtype=dtype), values.T[1:])
