@@ -199,7 +199,8 @@ def centre_by_group(rows: Array, groups: Array, means: Array, missed: Array) -> 
 
 
 def to_ward(values: Array, a: Array, b: Array) -> None:
-    values[...] = values * values / (a[:, None] + b)
+    with np.errstate(over="ignore"):
+        values[...] = values * values / (a[:, None] + b)
 
 
 def factor_mixtures(

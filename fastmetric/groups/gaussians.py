@@ -76,6 +76,16 @@ def _log_determinants(matrices: Array) -> Any:
     return logs + zeros
 
 
+def _moments(parts: Sequence[tuple[Operand, Grouping]]) -> tuple[Array, Array, Array]:
+    """The origins, offsets and covariances of the groups of each operand in turn."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        centres = [group_means(*part) for part in parts]
+    origins, offsets = map(np.vstack, zip(*centres))
+    found = [group_covariances(*part, *centre) for part, centre in zip(parts, centres)]
+    offsets[~np.isfinite(origins)] = np.nan
+    return origins, offsets, found[0] if len(found) == 1 else np.vstack(found)
+
+
 class Gaussians:
     """Means and covariances, in a unit per feature that keeps their products in range.
 
@@ -116,26 +126,25 @@ class Gaussians:
         """From the groups of each operand in turn."""
         if (p := given[0][0].shape[1]) == 0:
             raise ValueError(f"the method {method!r} needs at least one feature")
-        parts, units = list(given), np.ones(p)
-        if method != "euclid_mahalanobis":
-            sample = [v for x, groups in parts for v in (x[groups.first_rows()], x[:64])]
-            units = unit(np.fmax.reduce(np.abs(np.vstack(sample, dtype=float)), axis=0))
+        moments, units = _moments(given), np.ones(p)
+        variances = np.einsum("gii->gi", moments[2])
+        if (
+            method != "euclid_mahalanobis"
+            and not 1e-120 < variances.min() <= variances.max() < 1e120
+        ):
+            columns = spread.column_statistics([x for x, _ in given])
+            units = unit(np.fmax(-columns.low, columns.high).astype(float))
             units[(units > 1e-60) & (units < 1e60)] = 1
         if (units != 1).any():
-            parts = [(InUnits(x, units, exact_float([x])), groups) for x, groups in parts]
-        centres = [group_means(*part) for part in parts]
-        origins, offsets = map(np.vstack, zip(*centres))
-        found = [group_covariances(*part, *centre) for part, centre in zip(parts, centres)]
-        offsets[~np.isfinite(origins)] = np.nan
-        moments = origins, offsets, found[0] if len(found) == 1 else np.vstack(found)
+            moments = _moments([(InUnits(x, units, exact_float([x])), own) for x, own in given])
 
         def roots(wanted: Array) -> Iterator[Array]:
-            ordered = (groups.sort(x) for x, groups in parts)
+            ordered = (groups.sort(x) for x, groups in given)
             members = ((x, own) for x, groups, _ in ordered for own in groups.slices())
             return (spread.covariance_root([x[own]])[1] for x, own in compress(members, wanted))
 
-        names = [name for _, groups in parts for name in groups.descriptions()]
-        degrees = np.concatenate([groups.sizes - 1 for _, groups in parts])
+        names = [name for _, groups in given for name in groups.descriptions()]
+        degrees = np.concatenate([groups.sizes - 1 for _, groups in given])
         return cls(method, s, names, moments, units, degrees, roots)
 
     def _singular(self, covariances: Array) -> Array:

@@ -64,7 +64,7 @@ def group_covariances(x: Operand, groups: Grouping, means: Array, missed: Array)
     shape = len(means), x.shape[1], x.shape[1]
     sums = allocate(shape, np.dtype(float), "use fewer features", np.zeros)
     if x.shape[1] <= backends.kernels.SHORT_ROW and holds_exactly(x):
-        backends.kernels.add_products_by_group(row_blocks([x]), groups.codes, means, missed, sums)
+        backends.kernels.sum_products_by_group(row_blocks([x]), groups.codes, means, missed, sums)
     else:
         _add_sorted_products(*groups.sort(x)[:2], means, missed, sums)
     sums /= np.maximum(groups.sizes - 1, 1)[:, None, None]

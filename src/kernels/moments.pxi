@@ -1,5 +1,10 @@
 # The passes that find the means and covariances of groups, and Ward's growth of their squares.
 
+cdef enum:
+    # Discrete features round the same way each time, so a longer plain sum would drift enough for
+    # a singular covariance to seem regular.
+    RECENT_PRODUCTS = 32
+
 
 def add_by_group(
     const double[:, ::1] rows not None, const int32_t[::1] groups not None,
@@ -46,29 +51,37 @@ cdef inline void add_outer_product(f64v* gaps, Index vectors, f64v* upper) noexc
             upper += lanes(gaps)
 
 
-cdef void settle_products(f64v* upper, Index p, Index size, double* sums) noexcept nogil:
-    """Move the products into both triangles of the sums."""
+cdef inline void settle_products(f64v* recent, f64v* totals, Index size) noexcept nogil:
+    """Move the recent products into the totals, but for what that rounds away."""
+    cdef f64v total
+    cdef Index k
+    for k in range(size):
+        total = totals[k] + recent[k]
+        recent[k], totals[k] = recent[k] - (total - totals[k]), total
+
+
+cdef void write_products(f64v* upper, Index p, double* square) noexcept nogil:
     cdef Index width = lanes(upper), j, k
     for k in range(p):
         for j in range(k + 1):
-            sums[j * p + k] += get(upper + products_before(k // width) + j, k % width)
-            sums[k * p + j] = sums[j * p + k]
-    memset(upper, 0, size * sizeof(f64v))
+            square[j * p + k] = get(upper + products_before(k // width) + j, k % width)
+            square[k * p + j] = square[j * p + k]
 
 
-def add_products_by_group(
+def sum_products_by_group(
     blocks, const int32_t[::1] groups not None, const double[:, ::1] means not None,
     const double[:, ::1] missed not None, double[:, :, ::1] sums not None,
 ):
-    """Add the outer products of `centre_by_group`'s rows to their groups' sums, for short rows.
+    """Sum the outer products of `centre_by_group`'s rows for each group, if the rows are short.
 
     They need not be sorted. Each group counts its own chunks, so equal groups give equal sums.
     """
     cdef f64v gaps[ACROSS_ROOM]
     cdef Index p = means.shape[1], width = lanes(gaps), vectors = round_up(p, width) // width
     cdef Index size = products_before(vectors), done = 0, i, v, g
-    cdef double[::1] room = np.zeros(means.shape[0] * size * width + 8)
+    cdef double[::1] room = np.zeros(2 * means.shape[0] * size * width + 8)
     cdef f64v* recent = <f64v*>((<size_t>&room[0] + 63) // 64 * 64)
+    cdef f64v* totals = recent + means.shape[0] * size
     cdef Index[::1] counts = np.zeros(means.shape[0], np.intp)
     cdef Rows rows
     if p > SHORT_ROW:
@@ -86,11 +99,12 @@ def add_products_by_group(
                     ) - load(<f64v*>&missed[g, 0], v * width, p)
                 add_outer_product(gaps, vectors, recent + g * size)
                 counts[g] += 1
-                if counts[g] % (4 * CHUNK) == 0:
-                    settle_products(recent + g * size, p, size, &sums[g, 0, 0])
+                if counts[g] % RECENT_PRODUCTS == 0:
+                    settle_products(recent + g * size, totals + g * size, size)
         done += rows.count
+    settle_products(recent, totals, means.shape[0] * size)
     for g in range(means.shape[0]):
-        settle_products(recent + g * size, p, size, &sums[g, 0, 0])
+        write_products(totals + g * size, p, &sums[g, 0, 0])
 
 
 def to_ward(double[:, ::1] values not None, const double[::1] a, const double[::1] b):

@@ -82,7 +82,7 @@ cdef size_t lay_out(
     w.y_stats = carve(&free, w.columns * size)
     if recipe.whitener == NULL:
         w.careful = <double*>carve(&free, 2 * w.longest * sizeof(double))
-    else:
+    else:  # the room that Whitener.apply needs for all the waiting pairs
         w.careful = <double*>carve(&free, 2 * TALL_ROWS * 8 * round_up(recipe.length, MOST_LANES))
         w.waiting = <Waiting*>carve(&free, sizeof(Waiting))
     if recipe.sparse:

@@ -63,3 +63,18 @@ def test_tiny_searches_take_their_centre_from_y(queries, members, compiled):
         lambda **more: fm.distances_to_groups(x, y, labels, **given, **more),
     ):
         np.testing.assert_array_equal(call().values, call(threads=1).values)
+
+
+@pytest.mark.parametrize("name", ["mahalanobis", "cosine"])
+@pytest.mark.parametrize("features", [3, 13, 40])
+def test_every_output_redoes_pairs_to_the_same_bits(name, features, compiled, small_cells):
+    x, VI = clusters(features, rows=301)
+    given = {"metric": name} | ({"VI": VI} if name == "mahalanobis" else {})
+    whole = fm.cdist(x, x.copy(), threads=1, **given)
+    np.testing.assert_array_equal(fm.cdist(x, threads=3, **given), whole)
+    np.testing.assert_array_equal(fm.pdist(x, **given), whole[np.triu_indices(301, 1)])
+    parts = [values for _, values in fm.blocks(x, x, memory=50_000, **given)]
+    np.testing.assert_array_equal(np.vstack(parts), whole)
+    np.testing.assert_array_equal(fm.knn(x, x, k=5, **given).values, np.sort(whole)[:, :5])
+    pairs = fm.within(x, x, threshold=(bound := np.quantile(whole, 0.2)), **given)
+    np.testing.assert_array_equal(pairs.values, whole[whole <= bound])

@@ -165,3 +165,24 @@ def test_equal_groups_of_short_rows_in_any_mixture(features, compiled):
     expected = fm.cdist(x[:37], own.mean(axis=0)[None], "mahalanobis", cov=np.cov(own.T))
     found = fm.distances_to_groups(x[:37], x, labels, "mahalanobis").values
     np.testing.assert_allclose(found, expected.repeat(3, axis=1), 1e-12)
+
+
+@pytest.mark.parametrize("rows", [500, 2000, 20_000])
+def test_dependent_discrete_features_are_singular(rows, backend):
+    rng = np.random.default_rng(rows)
+    for _ in range(30):
+        one_hot, flags = np.eye(3)[rng.integers(3, size=rows)], rng.integers(2, size=(rows, 1))
+        for x in one_hot, flags * [1.0, 3.0]:
+            with pytest.raises(ValueError, match="singular"):
+                fm.distances_to_groups(x[:1], x, np.zeros(rows, int), "mahalanobis")
+            with pytest.raises(ValueError, match="singular"):
+                fm.Metric("mahalanobis").fit(x)
+
+
+@pytest.mark.parametrize("scale", [2.0**700, 2.0**-700])
+@pytest.mark.parametrize("features", [3, 25])
+def test_an_extreme_feature_that_is_mostly_zero(scale, features, backend):
+    x, labels = np.random.default_rng(0).normal(size=(300, features)), np.arange(300) % 2
+    x[:140, 0] = x[160:, 0] = 0
+    expected = fm.group_distances(x, labels, "bhattacharyya").values
+    close(fm.group_distances(x * scale, labels, "bhattacharyya").values, expected)
