@@ -148,7 +148,7 @@ class Gaussians:
         return cls(method, s, names, moments, units, degrees, roots)
 
     def _singular(self, covariances: Array) -> Array:
-        return ~_conditioned(covariances, 8 * len(self.units) * spread.EPSILON)
+        return ~_conditioned(covariances, spread.rank_tolerance(len(self.units)))
 
     def _need_full_rank(self) -> None:
         if self.deficient.any():

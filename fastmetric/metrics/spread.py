@@ -63,10 +63,18 @@ def singular(subject: str) -> ValueError:
     )
 
 
+def rank_tolerance(features: int) -> float:
+    """The share of a correlation matrix's greatest eigenvalue that rounding can put in place of 0.
+
+    Even on two features, sums of many products of discrete values drift by some 20 roundings.
+    """
+    return 8 * max(features, 16) * EPSILON
+
+
 def whiten_correlation(correlation: Array, subject: str) -> Array:
     """W with ``W' W = inverse(correlation)``. Rank is judged here, free of the features' units."""
     values, vectors = np.linalg.eigh(correlation)
-    if len(values) and values[0] <= 8 * len(values) * EPSILON * values[-1]:
+    if len(values) and values[0] <= rank_tolerance(len(values)) * values[-1]:
         raise singular(subject)
     return np.asarray((vectors / np.sqrt(values)).T)
 

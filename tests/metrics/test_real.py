@@ -168,3 +168,13 @@ def test_a_dot_product_tells_gaps_from_overflow(compiled):
     y = np.array([[2.0**600, -(2.0**600), 0], [1, 1, np.nan], [1, 0, 1]] * 5)
     expected = [[0, np.nan, 2.0**600], [np.nan] * 3, [0, np.nan, 0], [-(2.0**600), np.nan, 4]]
     np.testing.assert_array_equal(fm.cdist(x, y, "dot_similarity"), np.tile(expected, (5, 5)))
+
+
+def test_a_covariance_that_only_rounding_keeps_regular_is_singular():
+    def between(correlation):
+        cov = [[1, correlation], [correlation, 1]]
+        return fm.cdist([[0, 0]], [[1, 1]], "mahalanobis", cov=cov).item()
+
+    assert between(1 - 1e-12) == pytest.approx(1, 1e-3)
+    with pytest.raises(ValueError, match="singular"):
+        between(1 - 2e-14)
